@@ -1,0 +1,1 @@
+//! Plans referentially intact subsets of relational databases, with no I/O.

@@ -1,0 +1,1 @@
+//! NDJSON archives as a source and a target of subset.

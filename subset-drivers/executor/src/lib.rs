@@ -1,0 +1,1 @@
+//! The driver traits of subset, and the runner that carries out a plan.

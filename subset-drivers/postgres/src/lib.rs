@@ -1,0 +1,1 @@
+//! The PostgreSQL driver of subset.

@@ -1,0 +1,1 @@
+//! Throwaway databases, fixtures and the driver conformance suite of subset.
