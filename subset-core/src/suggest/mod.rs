@@ -1,0 +1,1 @@
+//! Guesses at what a spec should declare.

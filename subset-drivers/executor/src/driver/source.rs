@@ -1,0 +1,72 @@
+//! The reading half of a driver.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use futures::{StreamExt, TryStreamExt, stream};
+use subset_core::{Column, Definition, Query, TableName};
+
+use super::{Batch, Session, Stream};
+use crate::Result;
+
+/// A read-only session on one snapshot. No statement run through it can write, whatever a user's
+/// predicate calls.
+#[async_trait]
+pub trait Source: Session {
+    /// Fails unless every row of these tables can be read: a missing right is an error here, and so
+    /// is row-level security that would hide rows.
+    async fn check_readable(&self, tables: &[TableName]) -> Result<()>;
+
+    /// The engine's own DDL for these tables and for the types, functions, views and triggers that
+    /// go with them, with no owners, grants, credentials or links to other servers. It has no
+    /// foreign key to a table outside `tables`. `None` if the source keeps no DDL.
+    async fn definition(&self, tables: &[TableName]) -> Result<Option<Definition>>;
+
+    /// How many streams can be read at once, all on the one snapshot.
+    fn readers(&self) -> usize {
+        1
+    }
+
+    /// The encodings in which [`read`](Self::read) can pass rows on without decoding them, best
+    /// first. The runner offers them to the target and does not interpret them.
+    fn formats(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Streams a table's chosen rows. The default runs the request's statements in turn.
+    ///
+    /// A source of files may give a batch only some of the columns, for rows that have no value for
+    /// the others. The target then uses their defaults.
+    fn read(&self, read: Read) -> Stream<'_, Batch> {
+        let queries = stream::iter(read.statements);
+        queries
+            .flat_map(move |sql| self.query(Query::new(sql, read.columns.clone())))
+            .map_ok(Batch::Rows)
+            .boxed()
+    }
+}
+
+/// A request for rows of one table.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Read {
+    /// The table.
+    pub table: TableName,
+    /// The columns to read, as the source has them.
+    pub columns: Arc<[Column]>,
+    /// The columns that will receive them, in the same order. A source whose files have no types
+    /// converts to these, so that its errors can name a line.
+    pub destination: Arc<[Column]>,
+    /// `SELECT`s that together return each chosen row once. A source with no dialect gets none,
+    /// and returns every row.
+    pub statements: Vec<String>,
+    /// One of [`Source::formats`], or `None` for [`Batch::Rows`].
+    pub format: Option<String>,
+}
+
+impl Read {
+    /// A request for decoded rows.
+    pub fn new(table: TableName, columns: Arc<[Column]>, statements: Vec<String>) -> Self {
+        Self { table, destination: columns.clone(), columns, statements, format: None }
+    }
+}

@@ -1,0 +1,1 @@
+//! Merges rows into a database that has its own.

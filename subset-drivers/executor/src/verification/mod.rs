@@ -1,0 +1,1 @@
+//! Checks a database as it stands.
