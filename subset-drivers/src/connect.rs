@@ -1,0 +1,102 @@
+//! From a URL to the driver that serves it.
+
+use std::sync::Arc;
+
+use subset_executor::{Database, Error, Result};
+
+const FORMS: &str = "postgres://HOST/DATABASE, mysql://HOST/DATABASE, sqlserver://HOST/DATABASE, \
+                     sqlite:PATH, archive:FOLDER or s3://BUCKET/PREFIX";
+
+/// The database that `url` names. This only reads the URL: a run opens its own connections.
+///
+/// | URL | feature |
+/// |---|---|
+/// | `postgres://`, `postgresql://` | `postgres` |
+/// | `mysql://`, `mariadb://` | `mysql` |
+/// | `sqlserver://`, `mssql://`, an ADO.NET string | `sqlserver` |
+/// | `sqlite:PATH` | `sqlite` |
+/// | `archive:FOLDER` | `archive` |
+/// | `s3://BUCKET/PREFIX` | `s3` |
+///
+/// # Errors
+///
+/// [`Error::Url`] if the URL is malformed, its scheme is unknown, or its feature is off. The
+/// message never repeats a password.
+pub fn connect(url: &str) -> Result<Arc<dyn Database>> {
+    let url = url.trim();
+    match feature(url)? {
+        off => Err(Error::Url {
+            problem: format!(
+                "this build lacks its driver; turn on the `{off}` feature of subset-drivers"
+            ),
+        }),
+    }
+}
+
+/// The feature that serves `url`.
+fn feature(url: &str) -> Result<&'static str> {
+    let (scheme, rest) = url.split_once(':').unwrap_or_default();
+    Ok(match scheme.to_ascii_lowercase().as_str() {
+        "postgres" | "postgresql" => "postgres",
+        "mysql" | "mariadb" => "mysql",
+        "sqlserver" | "mssql" => "sqlserver",
+        "sqlite" => "sqlite",
+        "archive" => "archive",
+        "s3" => "s3",
+        // Other text before a colon may be a user's name or part of a password, so it is not shown.
+        _ if rest.starts_with("//") && scheme.chars().all(is_scheme_character) => {
+            return Err(Error::Url {
+                problem: format!("{scheme}:// is not a known scheme; write {FORMS}"),
+            });
+        }
+        _ if is_ado_net(url) => "sqlserver",
+        _ => {
+            return Err(Error::Url {
+                problem: format!("it does not start with a known scheme; write {FORMS}"),
+            });
+        }
+    })
+}
+
+fn is_scheme_character(character: char) -> bool {
+    character.is_ascii_alphanumeric() || "+-.".contains(character)
+}
+
+fn is_ado_net(text: &str) -> bool {
+    const SERVER_KEYS: [&str; 5] = ["server", "data source", "address", "addr", "network address"];
+    text.split(';')
+        .filter_map(|pair| pair.split_once('='))
+        .any(|(key, _)| SERVER_KEYS.iter().any(|known| key.trim().eq_ignore_ascii_case(known)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_form_finds_its_feature() {
+        for (url, expected) in [
+            ("postgresql:///shop", "postgres"),
+            ("mariadb://localhost/shop", "mysql"),
+            ("User Id=sa; Data Source=tcp:localhost,1433", "sqlserver"),
+            ("sqlite:server=1.db", "sqlite"),
+            ("S3://bucket/prefix", "s3"),
+        ] {
+            assert_eq!(feature(url).unwrap(), expected);
+        }
+    }
+
+    #[test]
+    fn a_url_that_is_not_understood_is_not_repeated() {
+        for url in [
+            "oracle://jane:hunter2@host/db",
+            "hunter2:x@host",
+            "password=hunter2://",
+            "hunter2",
+            "",
+        ] {
+            let message = connect(url).unwrap_err().to_string();
+            assert!(message.contains("sqlite:PATH") && !message.contains("hunter2"), "{message}");
+        }
+    }
+}
