@@ -1,0 +1,292 @@
+//! The kind that each column has in the other engine, and its collation.
+//!
+//! Columns that foreign keys join form a family with one kind, since MySQL and SQL Server accept a
+//! foreign key only between columns of one type.
+
+use std::collections::HashMap;
+
+use petgraph::unionfind::UnionFind;
+
+use super::Work;
+use crate::{Column, Dialect, Enforcement, Kind, Table, convert::has_type};
+
+/// Types of one engine whose values are bytes.
+const BINARY_TYPES: [&str; 13] = [
+    "geometry",
+    "point",
+    "linestring",
+    "polygon",
+    "multipoint",
+    "multilinestring",
+    "multipolygon",
+    "geometrycollection",
+    "geomcollection",
+    "geography",
+    "hierarchyid",
+    "vector",
+    "bit",
+];
+
+/// What the columns of one family have in common.
+struct Family {
+    kind: Kind,
+    counted: bool,
+    ignores_case: bool,
+    /// The most characters or bytes that the keys over these columns leave room for.
+    room: Option<u32>,
+}
+
+impl Work {
+    pub(super) fn choose_kinds(&mut self) {
+        let (from, to) = (self.from, self.to);
+        let tables = &self.schema.tables;
+        let columns: Vec<(&Table, &Column)> = tables
+            .iter()
+            .flat_map(|table| table.columns.iter().map(move |column| (table, column)))
+            .collect();
+        let numbers: HashMap<_, usize> =
+            columns.iter().map(|(table, column)| (&table.name, &column.name)).zip(0..).collect();
+
+        let mut joined = UnionFind::new(columns.len());
+        let mut is_child = vec![false; columns.len()];
+        let declared = self
+            .schema
+            .references
+            .iter()
+            .filter(|reference| reference.enforcement != Enforcement::Undeclared);
+        for reference in declared.filter(|_| to != Dialect::Sqlite) {
+            for (child, parent) in reference.columns.iter().zip(&reference.parent_columns) {
+                let ends = (
+                    numbers.get(&(&reference.child, child)),
+                    numbers.get(&(&reference.parent, parent)),
+                );
+                if let (Some(&child), Some(&parent)) = ends {
+                    joined.union(child, parent);
+                    is_child[child] = true;
+                }
+            }
+        }
+
+        // Parents come first, so that theirs is the kind that the family keeps.
+        let mut order: Vec<usize> = (0..columns.len()).collect();
+        order.sort_by_key(|&number| is_child[number]);
+        let mut families: HashMap<usize, Family> = HashMap::new();
+        for number in order {
+            let (table, column) = columns[number];
+            let kind = portable(column, from, to);
+            let family = families.entry(joined.find(number)).or_insert_with(|| Family {
+                kind: kind.clone(),
+                counted: false,
+                ignores_case: ignores_case(column),
+                room: None,
+            });
+            family.kind = wider(&family.kind, &kind);
+            family.counted |= column.generation.is_counter();
+            family.room = family.room.into_iter().chain(room_in_keys(table, column, to)).min();
+        }
+
+        let columns = self.schema.tables.iter_mut().flat_map(|table| &mut table.columns);
+        for (number, column) in columns.enumerate() {
+            let family = &families[&joined.find(number)];
+            column.kind = native(family, to);
+            let is_text = matches!(column.kind, Kind::Text { .. } | Kind::Enum { .. });
+            // Keys that differ only in case must stay distinct, and keys equal but for case equal.
+            let exact = !family.ignores_case
+                && (family.room.is_some() || !matches!(column.kind, Kind::Text { .. }));
+            column.collation = match to {
+                Dialect::Sqlite if family.ignores_case => Some("NOCASE"),
+                Dialect::MySql if exact => Some("utf8mb4_bin"),
+                Dialect::SqlServer if exact => Some("Latin1_General_100_BIN2"),
+                _ => None,
+            }
+            .filter(|_| is_text)
+            .map(str::to_owned);
+        }
+        if to == Dialect::MySql {
+            self.schema.tables.iter_mut().for_each(fit_mysql_row);
+        }
+    }
+}
+
+fn ignores_case(column: &Column) -> bool {
+    let collation = column.collation.as_deref().unwrap_or_default().to_lowercase();
+    collation.split('_').any(|part| matches!(part, "ci" | "nocase"))
+        || column.type_name.as_deref().is_some_and(|name| name.ends_with("citext"))
+}
+
+/// The column's kind, with text or bytes for the kinds that `to` cannot be given.
+fn portable(column: &Column, from: Option<Dialect>, to: Dialect) -> Kind {
+    let is_plain_label =
+        |label: &String| !label.ends_with(' ') && !label.contains(['\\', '\0', '\r', '\x1a']);
+    match &column.kind {
+        Kind::Other
+            if from != Some(Dialect::Postgres)
+                && BINARY_TYPES.iter().any(|name| has_type(column, name)) =>
+        {
+            Kind::Binary { length: None }
+        }
+        Kind::Any if to == Dialect::Sqlite => Kind::Any,
+        Kind::Array { element }
+            if to == Dialect::Postgres && !matches!(**element, Kind::Array { .. }) =>
+        {
+            Kind::Array {
+                element: Box::new(portable(&Column::new("", (**element).clone()), from, to)),
+            }
+        }
+        Kind::Enum { labels }
+            if to == Dialect::MySql && !labels.is_empty() && labels.iter().all(is_plain_label) =>
+        {
+            column.kind.clone()
+        }
+        Kind::Enum { labels } if to == Dialect::SqlServer => Kind::Text {
+            length: labels.iter().map(|label| label.encode_utf16().count() as u32).max(),
+        },
+        Kind::Other | Kind::Any | Kind::Array { .. } | Kind::Enum { .. } => Kind::TEXT,
+        kind => kind.clone(),
+    }
+}
+
+/// A kind that holds the values of both, or else the parent's.
+fn wider(parent: &Kind, child: &Kind) -> Kind {
+    let longer = |left: &Option<u32>, right: &Option<u32>| {
+        left.zip(*right).map(|(left, right)| left.max(right))
+    };
+    match (parent, child) {
+        (Kind::Integer { bits, unsigned }, Kind::Integer { bits: child_bits, .. }) => {
+            Kind::Integer { bits: *bits.max(child_bits), unsigned: *unsigned }
+        }
+        (Kind::Text { length }, Kind::Text { length: other }) => {
+            Kind::Text { length: longer(length, other) }
+        }
+        (Kind::Binary { length }, Kind::Binary { length: other }) => {
+            Kind::Binary { length: longer(length, other) }
+        }
+        _ => parent.clone(),
+    }
+}
+
+/// The longest that a column of the table's unique keys may be. `None` if it is in none, or if the
+/// engine needs no bound.
+fn room_in_keys(table: &Table, column: &Column, to: Dialect) -> Option<u32> {
+    let (key_bytes, character_bytes) = match to {
+        Dialect::MySql => (3072u32, 4),
+        Dialect::SqlServer => (900, 2),
+        _ => return None,
+    };
+    let rooms = table.unique_keys().filter(|key| key.contains(&column.name)).map(|key| {
+        let mut lengths: Vec<u32> = (key.iter().filter_map(|name| table.get(name)))
+            .map(|column| match column.kind {
+                Kind::Text { length } | Kind::Binary { length } => length.unwrap_or(u32::MAX),
+                Kind::Enum { .. } | Kind::Array { .. } | Kind::Json | Kind::Other | Kind::Any => {
+                    u32::MAX
+                }
+                Kind::Uuid => 36,
+                _ => 9,
+            })
+            .collect();
+        // Short columns keep their length, and the long ones share what is left.
+        lengths.sort_unstable();
+        let mut left = key_bytes / character_bytes;
+        for (length, sharing) in lengths.iter().zip((1..=lengths.len() as u32).rev()) {
+            if *length > left / sharing {
+                return (left / sharing).max(1);
+            }
+            left -= length;
+        }
+        key_bytes / character_bytes
+    });
+    rooms.min()
+}
+
+/// The nearest kind for which `to` has a type.
+fn native(family: &Family, to: Dialect) -> Kind {
+    use Dialect::*;
+    let bounded = |length: Option<u32>, longest: u32| match family.room {
+        Some(room) => Some(length.unwrap_or(room).clamp(1, room)),
+        None => length.filter(|length| (1..=longest).contains(length)),
+    };
+    let digits = |precision: u8| match to {
+        Postgres | MySql => precision.min(6),
+        SqlServer => precision.min(7),
+        Sqlite => 9,
+    };
+    match (family.kind.clone(), to) {
+        (Kind::Integer { .. }, Sqlite) => Kind::BIGINT,
+        (Kind::Integer { bits, unsigned }, MySql) => {
+            let bits = [8, 16, 24, 32].into_iter().find(|width| bits <= *width).unwrap_or(64);
+            Kind::Integer { bits, unsigned }
+        }
+        (Kind::Integer { bits, unsigned }, _) => match bits.saturating_add(unsigned.into()) {
+            0..=16 => Kind::Integer { bits: 16, unsigned: false },
+            17..=32 => Kind::INTEGER,
+            // A counter never gets far enough to need the 64th bit.
+            65.. if !family.counted => Kind::Decimal { precision: Some(20), scale: Some(0) },
+            _ => Kind::BIGINT,
+        },
+        (Kind::Decimal { precision, scale }, _) => decimal(precision, scale, to),
+        (Kind::Float { bits }, _) => {
+            Kind::Float { bits: if bits <= 32 && to != Sqlite { 32 } else { 64 } }
+        }
+        (Kind::Text { length }, MySql) => Kind::Text { length: bounded(length, 16_000) },
+        (Kind::Text { length }, SqlServer) => Kind::Text { length: bounded(length, 4000) },
+        (Kind::Text { length }, _) => Kind::Text { length: bounded(length, 10_485_760) },
+        (Kind::Binary { length }, MySql | SqlServer) => {
+            Kind::Binary { length: bounded(length, 8000) }
+        }
+        (Kind::Binary { .. }, _) => Kind::Binary { length: None },
+        (Kind::Time { precision }, _) => Kind::Time { precision: digits(precision) },
+        // MySQL's own instants end in 2038.
+        (Kind::Timestamp { precision }, _) | (Kind::Instant { precision }, MySql) => {
+            Kind::Timestamp { precision: digits(precision) }
+        }
+        (Kind::Instant { precision }, _) => Kind::Instant { precision: digits(precision) },
+        (Kind::Uuid, MySql) => Kind::Text { length: Some(36) },
+        (Kind::Json, _) if to == SqlServer || family.room.is_some() => {
+            Kind::Text { length: family.room }
+        }
+        (kind, _) => kind,
+    }
+}
+
+fn decimal(precision: Option<u16>, scale: Option<i16>, to: Dialect) -> Kind {
+    let (most_digits, most_scale, usual_scale) = match to {
+        Dialect::MySql => (65, 30, 30),
+        Dialect::SqlServer => (38, 38, 16),
+        _ if precision.is_none() => return Kind::Decimal { precision: None, scale: None },
+        _ => (1000, 1000, 0),
+    };
+    let (whole, scale) = match precision {
+        Some(precision) => {
+            let scale = i32::from(scale.unwrap_or(0));
+            ((i32::from(precision) - scale).max(0), scale.max(0))
+        }
+        None => (most_digits - usual_scale, usual_scale),
+    };
+    // Where both do not fit, the fraction gives way first, down to the usual scale.
+    let scale = scale.min(most_scale).min((most_digits - whole).max(usual_scale));
+    let precision = (whole + scale).clamp(1, most_digits);
+    Kind::Decimal { precision: Some(precision as u16), scale: Some(scale as i16) }
+}
+
+/// Moves the longest columns out of a row that would pass MySQL's limit of 65,535 bytes.
+fn fit_mysql_row(table: &mut Table) {
+    let bytes = |column: &Column| match column.kind {
+        Kind::Text { length: Some(length) } => length * 4 + 2,
+        Kind::Binary { length: Some(length) } => length + 2,
+        _ => 32,
+    };
+    while table.columns.iter().map(bytes).sum::<u32>() > 65_000 {
+        let keyed = |column: &Column| {
+            column.collation.is_some() || table.unique_keys().any(|key| key.contains(&column.name))
+        };
+        let movable = table
+            .columns
+            .iter()
+            .enumerate()
+            .filter(|(_, column)| bytes(column) > 32 && !keyed(column));
+        let Some((position, _)) = movable.max_by_key(|(_, column)| bytes(column)) else { return };
+        if let Kind::Text { length } | Kind::Binary { length } = &mut table.columns[position].kind {
+            *length = None;
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! Schemas across engines.
