@@ -25,6 +25,8 @@ const FORMS: &str = "postgres://HOST/DATABASE, mysql://HOST/DATABASE, sqlserver:
 pub fn connect(url: &str) -> Result<Arc<dyn Database>> {
     let url = url.trim();
     match feature(url)? {
+        #[cfg(feature = "sqlite")]
+        "sqlite" => Ok(Arc::new(subset_sqlite::Sqlite::from_url(url)?)),
         off => Err(Error::Url {
             problem: format!(
                 "this build lacks its driver; turn on the `{off}` feature of subset-drivers"
