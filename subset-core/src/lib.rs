@@ -9,8 +9,10 @@ mod query;
 pub mod replication;
 mod schema;
 mod spec;
+#[cfg(feature = "suggest")]
 pub mod suggest;
 mod value;
+pub mod verification;
 
 pub use definition::{Definition, Phase, Statement};
 pub use dialect::Dialect;
