@@ -1,10 +1,5 @@
 //! Plans the merge of rows into a database that has its own.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+mod spec;
 
-/// How the replicator merges one table.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
-pub struct ReplicateSpec {}
+pub use spec::ReplicateSpec;
