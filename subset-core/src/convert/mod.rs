@@ -60,7 +60,7 @@ pub fn admit<'a>(
         Kind::Boolean => number::boolean(value, from, engine),
         Kind::Integer { bits, unsigned } => number::integer(value, *bits, *unsigned, to, engine),
         Kind::Decimal { precision, scale } => {
-            number::decimal(value, from, *precision, *scale, engine)
+            number::decimal(value, from, *precision, *scale, to, engine)
         }
         Kind::Float { bits } => number::float(value, *bits, engine),
         Kind::Text { length } => text::text(value, from, *length, engine),

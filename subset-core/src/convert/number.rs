@@ -192,6 +192,7 @@ pub(super) fn decimal<'a>(
     from: &Kind,
     precision: Option<u16>,
     scale: Option<i16>,
+    to: &Column,
     engine: Dialect,
 ) -> Admitted<'a> {
     let text: Cow<'a, str> = match value {
@@ -211,6 +212,16 @@ pub(super) fn decimal<'a>(
         };
     };
     let (count, point) = digits.extent();
+    // SQLite's own reading of a 16th and 17th digit is not exact, so it is given the float.
+    if engine == Dialect::Sqlite
+        && count > FLOAT_DIGITS
+        && count as i64 > point
+        && has_numeric_affinity(to)
+        && let Some(float) =
+            text.parse::<f64>().ok().filter(|float| digits.same_as(&format!("{float:e}")))
+    {
+        return Ok(Value::Float(float));
+    }
     let needed_scale = count as i64 - point;
     let scale = scale.map(i64::from).or(precision.map(|_| 0)).filter(|_| engine != Dialect::Sqlite);
     if let Some(scale) = scale.filter(|_| count > 0) {

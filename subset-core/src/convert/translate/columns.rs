@@ -25,6 +25,8 @@ impl Work {
                 let default = column.default.take();
                 match std::mem::take(&mut column.generation) {
                     Generation::Computed { .. } => {
+                        // An application's inserts never name it.
+                        column.nullable |= in_primary_key.is_none();
                         left_out.push(format!(
                             "the expression that computes {place} (its values are copied)"
                         ));
