@@ -103,8 +103,8 @@ impl Staging for SqliteSession {
         self.write_all("inserting staged rows", inserts.iter().map(statement).collect()).await
     }
 
-    async fn delete_together(&self, deletes: Vec<String>) -> Result<Vec<u64>> {
-        self.write_all("deleting rows", deletes).await
+    async fn delete_together(&self, deletes: Vec<(TableName, String)>) -> Result<Vec<u64>> {
+        self.write_all("deleting rows", deletes.into_iter().map(|(_, sql)| sql).collect()).await
     }
 
     async fn draw_keys(&self, table: &TableName, column: &Column, count: u64) -> Result<Vec<i64>> {

@@ -24,8 +24,9 @@ pub trait Staging: Send + Sync {
     /// The rows of one call may refer to one another in any order.
     async fn insert_selected(&self, inserts: Vec<InsertSelect>) -> Result<Vec<u64>>;
 
-    /// Runs `DELETE`s whose rows may refer to one another in any order, and returns the count for each.
-    async fn delete_together(&self, deletes: Vec<String>) -> Result<Vec<u64>>;
+    /// Runs `DELETE`s, each given with its table, whose rows may refer to one another in any order,
+    /// and returns the count for each.
+    async fn delete_together(&self, deletes: Vec<(TableName, String)>) -> Result<Vec<u64>>;
 
     /// Draws values from a column's own counter, in a few round trips. No other writer gets them.
     async fn draw_keys(&self, table: &TableName, column: &Column, count: u64) -> Result<Vec<i64>>;
