@@ -29,6 +29,8 @@ pub fn connect(url: &str) -> Result<Arc<dyn Database>> {
         "sqlite" => Ok(Arc::new(subset_sqlite::Sqlite::from_url(url)?)),
         #[cfg(feature = "mysql")]
         "mysql" => Ok(Arc::new(subset_mysql::MySql::from_url(url)?)),
+        #[cfg(feature = "sqlserver")]
+        "sqlserver" => Ok(Arc::new(subset_sqlserver::SqlServer::from_url(url)?)),
         off => Err(Error::Url {
             problem: format!(
                 "this build lacks its driver; turn on the `{off}` feature of subset-drivers"
