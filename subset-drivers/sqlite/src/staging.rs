@@ -65,7 +65,12 @@ fn draw_keys(link: &mut Link, table: TableName, column: &str, count: u64) -> Out
 
 #[async_trait]
 impl Staging for SqliteSession {
-    async fn create_staging(&self, name: &str, columns: &[Column]) -> Result<TableName> {
+    async fn create_staging(
+        &self,
+        name: &str,
+        columns: &[Column],
+        _keys: &[Vec<String>],
+    ) -> Result<TableName> {
         // A temporary table hides a real one of the same name.
         let table = TableName::qualified("temp", format!("subset_staging_{name}"));
         let columns: Vec<_> = columns.iter().map(column_definition).collect();
@@ -107,9 +112,14 @@ impl Staging for SqliteSession {
         self.write_all("deleting rows", deletes.into_iter().map(|(_, sql)| sql).collect()).await
     }
 
-    async fn draw_keys(&self, table: &TableName, column: &Column, count: u64) -> Result<Vec<i64>> {
-        let action = format!("drawing keys of {table}");
-        let (table, column) = (table.clone(), column.name.clone());
+    async fn draw_keys(
+        &self,
+        rows: &InsertSelect,
+        column: &Column,
+        count: u64,
+    ) -> Result<Vec<i64>> {
+        let action = format!("drawing keys of {}", rows.table);
+        let (table, column) = (rows.table.clone(), column.name.clone());
         self.worker.call(&action, move |link| draw_keys(link, table, &column, count)).await
     }
 }

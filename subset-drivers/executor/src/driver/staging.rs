@@ -10,8 +10,14 @@ use crate::Result;
 pub trait Staging: Send + Sync {
     /// Creates a table that only this session sees and that goes with it, and returns the name by
     /// which SQL and [`Target::insert`](super::Target::insert) reach it. Its columns have the given
-    /// types and collations, accept NULL, and have no default or counter.
-    async fn create_staging(&self, name: &str, columns: &[Column]) -> Result<TableName>;
+    /// types and collations, accept NULL, and have no default or counter. `keys` is what
+    /// [`prepare_joins`](Self::prepare_joins) will be given, for an engine that must index up front.
+    async fn create_staging(
+        &self,
+        name: &str,
+        columns: &[Column],
+        keys: &[Vec<String>],
+    ) -> Result<TableName>;
 
     /// Readies a filled staging table for joins on each of these sets of columns, by indexes or
     /// statistics. It must not end the transaction.
@@ -29,7 +35,10 @@ pub trait Staging: Send + Sync {
     async fn delete_together(&self, deletes: Vec<(TableName, String)>) -> Result<Vec<u64>>;
 
     /// Draws values from a column's own counter, in a few round trips. No other writer gets them.
-    async fn draw_keys(&self, table: &TableName, column: &Column, count: u64) -> Result<Vec<i64>>;
+    /// `rows` names the table, and selects rows like those to be created, with their references
+    /// not yet remapped, for an engine whose counter moves only for an insert.
+    async fn draw_keys(&self, rows: &InsertSelect, column: &Column, count: u64)
+    -> Result<Vec<i64>>;
 }
 
 /// `INSERT INTO table (columns) select`.

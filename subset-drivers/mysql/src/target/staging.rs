@@ -79,13 +79,18 @@ impl MySqlTarget {
 
 #[async_trait]
 impl Staging for MySqlTarget {
-    async fn create_staging(&self, name: &str, columns: &[Column]) -> Result<TableName> {
+    async fn create_staging(
+        &self,
+        name: &str,
+        columns: &[Column],
+        keys: &[Vec<String>],
+    ) -> Result<TableName> {
         // A temporary table hides a real one of the same name, and a name has 64 characters at most.
         let name: String = name.chars().take(32).collect();
         let table =
             TableName::bare(format!("subset_staging_{name}_{}", self.state().staging.len()));
-        self.state().staging.insert(table.clone(), (columns.to_vec(), Vec::new()));
-        self.wire.execute("creating a staging table", create(&table, columns, &[])).await?;
+        self.state().staging.insert(table.clone(), (columns.to_vec(), keys.to_vec()));
+        self.wire.execute("creating a staging table", create(&table, columns, keys)).await?;
         Ok(table)
     }
 
@@ -136,7 +141,12 @@ impl Staging for MySqlTarget {
         self.in_any_order(&tables, |reference: &Reference| &reference.parent, deletes).await
     }
 
-    async fn draw_keys(&self, table: &TableName, column: &Column, count: u64) -> Result<Vec<i64>> {
-        self.draw(table, column, count, None).await
+    async fn draw_keys(
+        &self,
+        rows: &InsertSelect,
+        column: &Column,
+        count: u64,
+    ) -> Result<Vec<i64>> {
+        self.draw(&rows.table, column, count, Some(rows)).await
     }
 }

@@ -26,7 +26,12 @@ struct Counter {
 
 #[async_trait]
 impl Staging for SqlServerSession {
-    async fn create_staging(&self, name: &str, columns: &[Column]) -> Result<TableName> {
+    async fn create_staging(
+        &self,
+        name: &str,
+        columns: &[Column],
+        _keys: &[Vec<String>],
+    ) -> Result<TableName> {
         let mut table = Table::new(TableName::bare(format!("#subset_staging_{name}")));
         table.columns = columns.to_vec();
         self.run("creating a staging table", &statements::create_staging(&table.name, columns))
@@ -73,7 +78,13 @@ impl Staging for SqlServerSession {
         self.delete_in_turn(&deletes).await
     }
 
-    async fn draw_keys(&self, table: &TableName, column: &Column, count: u64) -> Result<Vec<i64>> {
+    async fn draw_keys(
+        &self,
+        rows: &InsertSelect,
+        column: &Column,
+        count: u64,
+    ) -> Result<Vec<i64>> {
+        let table = &rows.table;
         if count == 0 {
             return Ok(Vec::new());
         }
