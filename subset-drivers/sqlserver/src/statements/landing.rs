@@ -40,13 +40,13 @@ const VARIANTS: [(&str, &str); 21] = [
 pub fn create(landing: &str, columns: &[Column]) -> String {
     let define = |(position, column): (usize, &Column)| {
         let carrier = match Carrier::of(column) {
-            Carrier::Bit => "bit".to_owned(),
-            Carrier::Integer => "bigint".to_owned(),
-            Carrier::Float => "float".to_owned(),
-            // A collation whose code page tiberius is sure to know.
-            Carrier::Spelled => "varchar(64) COLLATE SQL_Latin1_General_CP1_CI_AS".to_owned(),
-            Carrier::Text => format!("nvarchar(max){}", collate(column)),
-            Carrier::Bytes => "varbinary(max)".to_owned(),
+            Carrier::Bit => "bit",
+            Carrier::Integer => "bigint",
+            Carrier::Float => "float",
+            // tiberius names no collation in INSERT BULK, so the server expects the database's.
+            Carrier::Spelled => "nvarchar(64) COLLATE DATABASE_DEFAULT",
+            Carrier::Text => "nvarchar(max) COLLATE DATABASE_DEFAULT",
+            Carrier::Bytes => "varbinary(max)",
         };
         format!(", c{position} {carrier} NULL")
     };
@@ -147,9 +147,9 @@ pub fn update(landing: &str, table: &TableName, columns: &[Column], key_columns:
             assignments.push(format!("{name} = {value}"));
         } else if types::is_narrow(column) {
             // Compared as nvarchar, the key would lose its index.
-            matches.push(format!("t.{name} = CAST({value} AS varchar(8000))"));
+            matches.push(format!("t.{name} = CAST({value}{} AS varchar(8000))", collate(column)));
         } else {
-            matches.push(format!("t.{name} = {value}"));
+            matches.push(format!("t.{name} = {value}{}", collate(column)));
         }
     }
     let table = SQL.quote_table(table);
@@ -165,12 +165,13 @@ pub fn update(landing: &str, table: &TableName, columns: &[Column], key_columns:
 pub fn first_lossy(landing: &str, columns: &[Column], position: usize, key: &[usize]) -> String {
     let part = |&position: &usize| {
         let label = super::text(&format!(", {} = ", columns[position].name));
-        let value = format!("CAST(s.c{position} AS nvarchar(200)) COLLATE DATABASE_DEFAULT");
+        let value = format!("CAST(s.c{position} AS nvarchar(200))");
         format!(", {label}, {value}")
     };
     format!(
         "SELECT TOP (1) CONCAT(N'', N''{}) AS answer FROM {landing} AS s \
-         WHERE CAST(CAST(s.c{position} AS varchar(max)) AS nvarchar(max)) COLLATE Latin1_General_BIN2 <> s.c{position}",
-        key.iter().map(part).collect::<String>()
+         WHERE CAST(CAST(s.c{position}{} AS varchar(max)) AS nvarchar(max)) COLLATE Latin1_General_BIN2 <> s.c{position}",
+        key.iter().map(part).collect::<String>(),
+        collate(&columns[position])
     )
 }
