@@ -52,6 +52,7 @@ install_programs() {
         [cc]=build-essential
         [chromium]=chromium
         [curl]=curl
+        [dot]=graphviz
         [initdb]=postgresql
         [mariadb]=mariadb-client-core
         [mariadbd]=mariadb-server-core
