@@ -11,6 +11,7 @@ mod schema;
 mod spec;
 #[cfg(feature = "suggest")]
 pub mod suggest;
+mod transact;
 mod value;
 pub mod verification;
 

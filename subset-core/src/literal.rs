@@ -20,6 +20,12 @@ impl Dialect {
             {
                 digits.to_string()
             }
+            // With a blank, some languages of SQL Server read the day before the month.
+            Value::Text(text)
+                if self == Self::SqlServer && matches!(kind, Kind::Timestamp { .. }) =>
+            {
+                self.text_literal(&text.replacen(' ', "T", 1))
+            }
             Value::Text(text) => self.text_literal(text),
             Value::Bytes(bytes) => self.bytes_literal(bytes),
         }
@@ -46,8 +52,13 @@ impl Dialect {
             }
             // T-SQL drops a backslash and the line break that follows it.
             Self::SqlServer if text.contains("\\\n") || text.contains("\\\r") => {
-                let units: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
-                format!("CAST(0x{} AS nvarchar(max))", hex::encode(units))
+                // A long chain of pieces is too deep for the server's parser.
+                if text.matches('\\').count() > 100 {
+                    let units: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+                    return format!("CAST(0x{} AS nvarchar(max))", hex::encode(units));
+                }
+                let pieces = doubled().replace("\\\n", "\\' + N'\n").replace("\\\r", "\\' + N'\r");
+                format!("(CAST(N'' AS nvarchar(max)) + N'{pieces}')")
             }
             Self::SqlServer => format!("N'{}'", doubled()),
             Self::Postgres | Self::MySql | Self::Sqlite => format!("'{}'", doubled()),
@@ -92,6 +103,12 @@ mod tests {
     fn text_cannot_end_its_literal() {
         let literals = Dialect::ALL.map(|dialect| dialect.text_literal(r"a\'b"));
         assert_eq!(literals, [r"E'a\\''b'", "_utf8mb4 X'615c2762'", r"N'a\''b'", r"'a\''b'"]);
+    }
+
+    #[test]
+    fn sql_server_keeps_a_backslash_before_a_line_break() {
+        let literal = Dialect::SqlServer.text_literal("a\\\nb");
+        assert_eq!(literal, "(CAST(N'' AS nvarchar(max)) + N'a\\' + N'\nb')");
     }
 
     #[test]

@@ -14,4 +14,4 @@ WHERE c.is_masked = 1
     AND COALESCE(HAS_PERMS_BY_NAME(QUOTENAME(DB_NAME()), 'DATABASE', 'UNMASK'), 0) = 0
     AND COALESCE(HAS_PERMS_BY_NAME(
         QUOTENAME(OBJECT_SCHEMA_NAME(c.object_id)) + '.' + QUOTENAME(OBJECT_NAME(c.object_id)),
-        'OBJECT', 'UNMASK', QUOTENAME(c.name), 'COLUMN'), 0) = 0;
+        'OBJECT', 'UNMASK', c.name, 'COLUMN'), 0) = 0;

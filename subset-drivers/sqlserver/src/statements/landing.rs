@@ -12,31 +12,6 @@ use crate::{
     types::{self, Carrier},
 };
 
-/// The types that a `sql_variant` can hold, but for decimals, and the way to each from text.
-const VARIANTS: [(&str, &str); 21] = [
-    ("bigint", "CAST(? AS bigint)"),
-    ("binary", "CONVERT(varbinary(8000), ?, 1)"),
-    ("bit", "CAST(? AS bit)"),
-    ("char", "CAST(? AS varchar(8000))"),
-    ("date", "CAST(? AS date)"),
-    ("datetime", "CAST(CAST(? AS datetime2(7)) AS datetime)"),
-    ("datetime2", "CAST(? AS datetime2(7))"),
-    ("datetimeoffset", "CAST(? AS datetimeoffset(7))"),
-    ("float", "CAST(? AS float)"),
-    ("int", "CAST(? AS int)"),
-    ("money", "CAST(? AS money)"),
-    ("nchar", "CAST(? AS nvarchar(4000))"),
-    ("real", "CAST(CAST(? AS float) AS real)"),
-    ("smalldatetime", "CAST(CAST(? AS datetime2(7)) AS smalldatetime)"),
-    ("smallint", "CAST(? AS smallint)"),
-    ("smallmoney", "CAST(? AS smallmoney)"),
-    ("time", "CAST(? AS time(7))"),
-    ("tinyint", "CAST(? AS tinyint)"),
-    ("uniqueidentifier", "CAST(? AS uniqueidentifier)"),
-    ("varbinary", "CONVERT(varbinary(8000), ?, 1)"),
-    ("varchar", "CAST(? AS varchar(8000))"),
-];
-
 pub fn create(landing: &str, columns: &[Column]) -> String {
     let define = |(position, column): (usize, &Column)| {
         let carrier = match Carrier::of(column) {
@@ -86,40 +61,12 @@ pub fn insert_values<'a, 'b>(
 /// that is too long, where an assignment refuses it.
 fn stored(columns: &[Column], position: usize) -> String {
     let (column, landed) = (&columns[position], format!("s.c{position}"));
-    match (&*types::base_type(column), Carrier::of(column)) {
-        // Style 1 keeps text nodes that are all blank.
-        ("xml", _) => format!("CONVERT(xml, {landed}, 1)"),
-        ("sql_variant", _) => variant(&landed),
-        ("binary" | "varbinary" | "rowversion", _) | (_, Carrier::Integer | Carrier::Bit) => landed,
-        _ if types::is_collated(column) => landed,
-        _ => format!("CAST({landed} AS {})", types::type_name(column)),
-    }
-}
-
-/// A `sql_variant` from `TYPE:VALUE`, as `Dialect::readable` spells it. Other text is stored as text.
-fn variant(landed: &str) -> String {
-    let value = format!("STUFF({landed}, 1, CHARINDEX(N':', {landed}), N'')");
-    let scale = format!("CHARINDEX(N'.', REVERSE({landed}))");
-    let mut sql = String::from("CASE");
-    let mut when = |name: &str, also: &str, cast: &str| {
-        let cast = cast.replace('?', &value);
-        sql += &format!("\nWHEN {landed} LIKE N'{name}:%'{also} THEN CAST({cast} AS sql_variant)");
-    };
-    when("nvarchar", "", "CAST(? AS nvarchar(4000))");
-    for (name, cast) in VARIANTS {
-        when(name, "", cast);
-    }
-    for name in ["decimal", "numeric"] {
-        for digits in 0..=38 {
-            let point = if digits == 0 { 0 } else { digits + 1 };
-            when(
-                name,
-                &format!(" AND {scale} = {point}"),
-                &format!("CAST(? AS {name}(38,{digits}))"),
-            );
+    match Carrier::of(column) {
+        Carrier::Float | Carrier::Spelled => {
+            format!("CAST({landed} AS {})", types::type_name(column))
         }
+        _ => SQL.storable(&landed, column),
     }
-    sql + &format!("\nELSE CAST(CAST({landed} AS nvarchar(4000)) AS sql_variant) END")
 }
 
 /// Moves the rows of one shape, which have the columns at `positions`, and answers with their number.

@@ -31,6 +31,7 @@ pub const SURVIVE_ERRORS: &str = "SET XACT_ABORT OFF";
 /// `XACT_STATE` alone can count the transaction of its own statement.
 pub const TRANSACTION_STATE: &str =
     "SELECT CASE WHEN @@TRANCOUNT > 0 AND XACT_STATE() = 1 THEN 1 ELSE 0 END";
+pub const SEES_EVERY_TABLE: &str = "SELECT COALESCE(HAS_PERMS_BY_NAME(QUOTENAME(DB_NAME()), 'DATABASE', 'VIEW DEFINITION'), 0) AS answer";
 pub const COMMIT: &str = "COMMIT TRANSACTION";
 pub const ROLLBACK: &str = "IF @@TRANCOUNT > 0 ROLLBACK TRANSACTION";
 

@@ -34,6 +34,7 @@ fn every_statement_is_in_the_snapshot() {
         ABORT_ON_ERROR,
         SURVIVE_ERRORS,
         TRANSACTION_STATE,
+        SEES_EVERY_TABLE,
         COMMIT,
         ROLLBACK,
     ];
@@ -62,6 +63,12 @@ fn every_statement_is_in_the_snapshot() {
         landing::update("#landing", &table, &columns[..2], 2),
         landing::first_lossy("#landing", &columns, 1, &[0]),
         landing::drop("#landing"),
+        batch(
+            columns
+                .iter()
+                .chain([&column("sql_variant")])
+                .map(|column| format!("SELECT {}", SQL.readable(column))),
+        ),
     ];
     let statements: Vec<_> = fixed.into_iter().chain(built.iter().map(|sql| sql.trim())).collect();
     insta::assert_snapshot!("statements", statements.join("\nGO\n"));

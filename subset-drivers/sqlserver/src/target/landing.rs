@@ -18,8 +18,9 @@ use crate::{
     types::{self, Carrier},
 };
 
-/// tiberius refuses a longer value in a bulk load, even for a `max` column.
-const MOST_BULK_BYTES: usize = 0xffff;
+/// Longer values go as parameters. In a bulk load tiberius refuses any over 64 KiB, and servers are
+/// reported to refuse large ones: <https://github.com/tiberius-rs/tiberius/issues/322>.
+const MOST_BULK_BYTES: usize = 8000;
 /// A request has at most 2,100 parameters, and `sp_executesql` takes some for itself. With two or
 /// more in a row, this also keeps a `VALUES` list within its 1,000 rows.
 const MOST_PARAMETERS: usize = 2000;

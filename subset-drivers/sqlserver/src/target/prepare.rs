@@ -92,6 +92,14 @@ impl SqlServerSession {
             rights.extend(needed.map(|(right, _)| (SQL.quote_table(&table.name), right)));
             rights.extend(sequences(table).map(|(_, sequence)| (sequence.to_owned(), "UPDATE")));
         }
+        // Babelfish has no such right.
+        if existing.iter().any(|found| found.state == TableState::Replaced)
+            && !self.server.is_babelfish
+            && self.count(ACTION, statements::SEES_EVERY_TABLE).await? == 0
+        {
+            let message = "a delete could cascade to a table that this login cannot see; GRANT VIEW DEFINITION on the database to it";
+            return Err(Error::database(ACTION, Failure::Permission, message));
+        }
         let Some(&first) = self.lacking(&rights).await?.first() else { return Ok(()) };
         let (object, right) = &rights[first];
         let message = format!("this login lacks a right; GRANT {right} ON {object} to it");
