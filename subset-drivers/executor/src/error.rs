@@ -111,6 +111,19 @@ pub enum Error {
         /// What is wrong, and what to do.
         problem: String,
     },
+    /// The rows of a table cannot be merged as its settings ask.
+    #[error("{table}: {problem}; {remedy}")]
+    Merge {
+        /// The table.
+        table: TableName,
+        /// What is wrong.
+        problem: String,
+        /// What to change.
+        remedy: String,
+    },
+    /// The caller cancelled the run.
+    #[error("the run was cancelled, and the target is as it was")]
+    Cancelled,
     /// The run needs something that this database, role or machine lacks.
     #[error("{problem}; {remedy}")]
     Unsupported {

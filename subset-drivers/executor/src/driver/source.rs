@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use futures::{StreamExt, TryStreamExt, stream};
-use subset_core::{Column, Definition, Query, TableName};
+use subset_core::{Column, Definition, Dialect, Query, TableName};
 
 use super::{Batch, Session, Stream};
 use crate::Result;
@@ -21,6 +21,12 @@ pub trait Source: Session {
     /// go with them, with no owners, grants, credentials or links to other servers. It has no
     /// foreign key to a table outside `tables`. `None` if the source keeps no DDL.
     async fn definition(&self, tables: &[TableName]) -> Result<Option<Definition>>;
+
+    /// Where a source of files has a table, or first names one of its columns, as `file` or
+    /// `file:line:column`. The runner puts it before an error about that name.
+    fn origin(&self, _table: &TableName, _column: Option<&str>) -> Option<String> {
+        None
+    }
 
     /// How many streams can be read at once, all on the one snapshot.
     fn readers(&self) -> usize {
@@ -57,6 +63,8 @@ pub struct Read {
     /// The columns that will receive them, in the same order. A source whose files have no types
     /// converts to these, so that its errors can name a line.
     pub destination: Arc<[Column]>,
+    /// The engine that `destination` belongs to. `None` if the values keep the source's types.
+    pub engine: Option<Dialect>,
     /// `SELECT`s that together return each chosen row once. A source with no dialect gets none,
     /// and returns every row.
     pub statements: Vec<String>,
@@ -67,6 +75,13 @@ pub struct Read {
 impl Read {
     /// A request for decoded rows.
     pub fn new(table: TableName, columns: Arc<[Column]>, statements: Vec<String>) -> Self {
-        Self { table, destination: columns.clone(), columns, statements, format: None }
+        Self {
+            table,
+            destination: columns.clone(),
+            columns,
+            engine: None,
+            statements,
+            format: None,
+        }
     }
 }

@@ -9,7 +9,7 @@ use subset_core::{
 };
 
 use super::{Batch, Session, Staging, Stream};
-use crate::{Error, Result};
+use crate::{Error, Existing, Result};
 
 /// A session that loads rows, all of them or none.
 ///
@@ -108,6 +108,9 @@ pub struct Load {
     /// DDL in the target's dialect, if a table is missing and there is any. It may cover existing
     /// tables and objects too: the driver leaves those as they are.
     pub definition: Option<Definition>,
+    /// What the caller chose for rows that are there. A target that is written whole shows no
+    /// tables, and so decides by this.
+    pub existing: Existing,
     /// Whether existing tables' triggers may fire.
     pub triggers: Triggers,
     /// Whether the indexes and foreign keys of existing empty tables may be dropped and rebuilt.
