@@ -5,7 +5,7 @@ use std::sync::Arc;
 use subset_executor::{Database, Error, Result};
 
 const FORMS: &str = "postgres://HOST/DATABASE, mysql://HOST/DATABASE, sqlserver://HOST/DATABASE, \
-                     sqlite:PATH, archive:FOLDER or s3://BUCKET/PREFIX";
+                     sqlite:PATH, archive:FOLDER, s3://BUCKET/PREFIX or sql:PATH?dialect=NAME";
 
 /// The database that `url` names. This only reads the URL: a run opens its own connections.
 ///
@@ -17,6 +17,7 @@ const FORMS: &str = "postgres://HOST/DATABASE, mysql://HOST/DATABASE, sqlserver:
 /// | `sqlite:PATH` | `sqlite` |
 /// | `archive:FOLDER` | `archive` |
 /// | `s3://BUCKET/PREFIX` | `s3` |
+/// | `sql:PATH?dialect=postgres` | `script` |
 ///
 /// # Errors
 ///
@@ -25,6 +26,12 @@ const FORMS: &str = "postgres://HOST/DATABASE, mysql://HOST/DATABASE, sqlserver:
 pub fn connect(url: &str) -> Result<Arc<dyn Database>> {
     let url = url.trim();
     match feature(url)? {
+        #[cfg(feature = "archive")]
+        "archive" => Ok(Arc::new(subset_archive::Archive::from_url(url)?)),
+        #[cfg(feature = "s3")]
+        "s3" => Ok(Arc::new(subset_archive::Archive::from_url(url)?)),
+        #[cfg(feature = "script")]
+        "script" => Ok(Arc::new(subset_script::Script::from_url(url)?)),
         #[cfg(feature = "sqlite")]
         "sqlite" => Ok(Arc::new(subset_sqlite::Sqlite::from_url(url)?)),
         #[cfg(feature = "mysql")]
@@ -49,6 +56,7 @@ fn feature(url: &str) -> Result<&'static str> {
         "sqlite" => "sqlite",
         "archive" => "archive",
         "s3" => "s3",
+        "sql" => "script",
         // Other text before a colon may be a user's name or part of a password, so it is not shown.
         _ if rest.starts_with("//") && scheme.chars().all(is_scheme_character) => {
             return Err(Error::Url {

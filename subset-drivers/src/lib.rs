@@ -8,6 +8,7 @@
 //! | `sqlite-bundled` | the same, with SQLite compiled in |
 //! | `archive` (default) | `archive:` URLs: folders of NDJSON files |
 //! | `s3` | `s3://` URLs: archives in an object store |
+//! | `script` | `sql:` URLs: plain SQL scripts, as a target |
 //! | `postgres` | `postgres://` URLs |
 //! | `mysql` | `mysql://` URLs, for MySQL and MariaDB |
 //! | `sqlserver` | `sqlserver://` URLs and ADO.NET strings |
@@ -29,6 +30,8 @@ pub use subset_executor::{Error, Result, replication};
 pub use subset_mysql as mysql;
 #[cfg(feature = "postgres")]
 pub use subset_postgres as postgres;
+#[cfg(feature = "script")]
+pub use subset_script as script;
 #[cfg(feature = "sqlite")]
 pub use subset_sqlite as sqlite;
 #[cfg(feature = "sqlserver")]

@@ -11,7 +11,7 @@ use super::Work;
 use crate::{Column, Dialect, Enforcement, Kind, Table, convert::has_type};
 
 /// Types of one engine whose values are bytes.
-const BINARY_TYPES: [&str; 13] = [
+const BINARY_TYPES: [&str; 12] = [
     "geometry",
     "point",
     "linestring",
@@ -24,7 +24,6 @@ const BINARY_TYPES: [&str; 13] = [
     "geography",
     "hierarchyid",
     "vector",
-    "bit",
 ];
 
 /// What the columns of one family have in common.
