@@ -47,12 +47,19 @@ pub fn words(sql: &str) -> Option<Vec<Word>> {
 }
 
 /// A module's `CREATE` statement under its present, qualified name. The stored text has the name
-/// that it was made with, perhaps with no schema, whatever `sp_rename` did since.
+/// that it was made with, perhaps with no schema, whatever `sp_rename` did since. A trigger's `name`
+/// includes its `ON` clause.
 pub fn renamed(sql: &str, words: &[Word], name: &str) -> Option<String> {
     let kinds = ["VIEW", "FUNCTION", "PROC", "PROCEDURE", "TRIGGER"];
     let kind = words.iter().position(|word| kinds.iter().any(|kind| word.is(kind)))?;
-    let first = words.get(kind + 1)?;
-    let last = words[kind + 2..].iter().take_while(|word| word.after_dot).last().unwrap_or(first);
+    let end_of_name = |start: usize| {
+        Some(start + words.get(start + 1..)?.iter().take_while(|word| word.after_dot).count())
+    };
+    let mut last = end_of_name(kind + 1)?;
+    if words[kind].is("TRIGGER") {
+        last = end_of_name(last + 2)?;
+    }
+    let last = &words[last];
     let offset = |location: Location| {
         let line: usize =
             sql.split_inclusive('\n').take(location.line as usize - 1).map(str::len).sum();

@@ -90,8 +90,14 @@ impl<'a> Modules<'a> {
         }
         let parents: HashMap<_, _> =
             catalog.triggers.all().map(|trigger| (trigger.object_id, trigger.parent_id)).collect();
+        let full_names: HashMap<_, _> =
+            names.0.values().flatten().map(|(name, id)| (id, name)).collect();
         for object in &catalog.objects {
-            match module_sql(object, sources) {
+            let name = match parents.get(&object.object_id).and_then(|id| full_names.get(id)) {
+                Some(parent) => format!("{} ON {}", object.name.quoted(), parent.quoted()),
+                None => object.name.quoted(),
+            };
+            match module_sql(object, &name, sources) {
                 Err(reason) => left_out.push(format!("{} ({reason})", object.describe())),
                 Ok((sql, words)) => {
                     // Procedures and triggers look their names up only when they run.
@@ -161,6 +167,7 @@ impl<'a> Modules<'a> {
 /// The statement that creates a module, and its words; or why there is none.
 fn module_sql(
     object: &ObjectRecord,
+    name: &str,
     sources: &Sources,
 ) -> Result<(String, Vec<Word>), &'static str> {
     let module = sources.modules.first(object.object_id).ok_or("it is not a T-SQL module")?;
@@ -173,7 +180,7 @@ fn module_sql(
     {
         return Err("it may reach another server");
     }
-    let sql = renamed(text, &words, &object.name.quoted()).ok_or("its text cannot be read")?;
+    let sql = renamed(text, &words, name).ok_or("its text cannot be read")?;
     let options = [
         (module.uses_ansi_nulls, "SET ANSI_NULLS OFF; "),
         (module.uses_quoted_identifier, "SET QUOTED_IDENTIFIER OFF; "),
