@@ -130,7 +130,9 @@ impl Address {
             }
             (None, None) => None,
             _ => {
-                return Err(Error::Url { problem: "give ssl-cert and ssl-key together".to_owned() });
+                return Err(Error::Url {
+                    problem: "give ssl-cert and ssl-key together".to_owned(),
+                });
             }
         };
         let security = match security {

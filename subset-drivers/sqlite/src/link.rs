@@ -3,11 +3,12 @@
 use std::{
     fs,
     ops::Deref,
+    panic::RefUnwindSafe,
     path::{Path, PathBuf},
     time::Duration,
 };
 
-use rusqlite::{Connection, ErrorCode, InterruptHandle, OpenFlags, config::DbConfig};
+use rusqlite::{Connection, ErrorCode, OpenFlags, config::DbConfig};
 use subset_executor::{Error, Failure, Result};
 use tokio::sync::OwnedMutexGuard;
 
@@ -17,6 +18,7 @@ use crate::{
 };
 
 const LOCK_WAIT: Duration = Duration::from_secs(10);
+const STEPS_BETWEEN_LOOKS: i32 = 10_000;
 /// The first release with `PRAGMA table_list`.
 const OLDEST_VERSION: i32 = 3_037_000;
 
@@ -117,9 +119,20 @@ impl Link {
         }
     }
 
-    /// None inside the owner's transaction, all of which an interrupted write would roll back.
-    pub(crate) fn interrupt_handle(&self) -> Option<InterruptHandle> {
-        (self.scope != Some(Scope::Savepoint)).then(|| self.get_interrupt_handle())
+    /// Has statements stop once `abandoned` holds, except inside the owner's transaction, all of
+    /// which an interrupted write would roll back. `sqlite3_interrupt` would not do: it misses a
+    /// statement that has yet to start, and hits later ones while a virtual table has a cursor open.
+    #[allow(clippy::let_unit_value, reason = "older releases of rusqlite return nothing")]
+    pub(crate) fn interrupt_when(
+        &mut self,
+        abandoned: Option<impl Fn() -> bool + Send + RefUnwindSafe + 'static>,
+    ) {
+        let abandoned = abandoned.filter(|_| self.scope != Some(Scope::Savepoint));
+        let connection = match &mut self.connection {
+            Held::Own(connection) => connection,
+            Held::Lent(connection) => &mut **connection,
+        };
+        let _ = connection.progress_handler(STEPS_BETWEEN_LOOKS, abandoned);
     }
 
     /// Changes a setting until the transaction ends. Unlike a pragma, this works inside one.

@@ -1,16 +1,11 @@
 //! The thread that owns a connection and runs a session's calls in turn.
 
 use std::{
-    sync::{
-        Arc, Mutex, MutexGuard, PoisonError,
-        atomic::{AtomicBool, Ordering},
-        mpsc::{self, RecvTimeoutError},
-    },
+    sync::{Arc, Mutex, PoisonError, Weak, mpsc},
     thread,
-    time::{Duration, Instant},
+    time::Duration,
 };
 
-use rusqlite::InterruptHandle;
 use subset_executor::{Error, Failure, Result};
 use tokio::sync::oneshot;
 
@@ -19,44 +14,16 @@ use crate::{error::Outcome, link::Link};
 /// How long a drop waits for the rollback. A longer one finishes in the background.
 const DROP_WAIT: Duration = Duration::from_secs(1);
 
-type Job = Box<dyn FnOnce(&mut Link) + Send>;
+struct Job {
+    work: Box<dyn FnOnce(&mut Link) + Send>,
+    /// Alive while somebody waits for the outcome.
+    caller: Weak<()>,
+}
 
 pub(crate) struct Worker {
-    jobs: Option<mpsc::Sender<(Job, Abandoned)>>,
-    running: Arc<Running>,
+    jobs: Option<mpsc::Sender<Job>>,
     /// Disconnects once the thread has let go of the connection.
     ended: Mutex<mpsc::Receiver<()>>,
-}
-
-/// Set once nobody waits for a job. Its address is the job's identity.
-type Abandoned = Arc<AtomicBool>;
-
-/// The job under way, if it may be interrupted.
-#[derive(Default)]
-struct Running(Mutex<Option<(Abandoned, InterruptHandle)>>);
-
-impl Running {
-    fn lock(&self) -> MutexGuard<'_, Option<(Abandoned, InterruptHandle)>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn interrupt_if_abandoned(&self) {
-        if let Some((abandoned, handle)) = &*self.lock()
-            && abandoned.load(Ordering::SeqCst)
-        {
-            handle.interrupt();
-        }
-    }
-}
-
-/// Stops its job when it is dropped.
-struct Interest<'a>(Abandoned, &'a Running);
-
-impl Drop for Interest<'_> {
-    fn drop(&mut self) {
-        self.0.store(true, Ordering::SeqCst);
-        self.1.interrupt_if_abandoned();
-    }
 }
 
 impl Worker {
@@ -66,14 +33,13 @@ impl Worker {
         let (jobs, queue) = mpsc::channel();
         let (alive, ended) = mpsc::channel();
         let (opened, ready) = oneshot::channel();
-        let running = Arc::new(Running::default());
-        let worker = Self { jobs: Some(jobs), running: running.clone(), ended: Mutex::new(ended) };
+        let worker = Self { jobs: Some(jobs), ended: Mutex::new(ended) };
         let serve = move || {
             let _alive: mpsc::Sender<()> = alive;
             match open() {
                 Ok(link) => {
                     let _ = opened.send(Ok(()));
-                    serve(link, queue, &running);
+                    serve(link, queue);
                 }
                 Err(error) => drop(opened.send(Err(error))),
             }
@@ -87,30 +53,30 @@ impl Worker {
         Ok(worker)
     }
 
-    /// Runs `job` on the connection's thread. Dropping the future interrupts it.
+    /// Runs `work` on the connection's thread. Dropping the future interrupts it.
     pub(crate) async fn call<T: Send + 'static>(
         &self,
         action: &str,
-        job: impl FnOnce(&mut Link) -> Outcome<T> + Send + 'static,
+        work: impl FnOnce(&mut Link) -> Outcome<T> + Send + 'static,
     ) -> Result<T> {
         let (reply, answer) = oneshot::channel();
-        let interest = Interest(Abandoned::default(), &self.running);
-        let job: Job = Box::new(move |link| drop(reply.send(job(link))));
+        let waiting = Arc::new(());
+        let work = Box::new(move |link: &mut Link| drop(reply.send(work(link))));
         if let Some(jobs) = &self.jobs {
-            let _ = jobs.send((job, interest.0.clone()));
+            let _ = jobs.send(Job { work, caller: Arc::downgrade(&waiting) });
         }
         let outcome = answer.await.map_err(|_| thread_ended(action))?;
         outcome.map_err(|fault| fault.during(action))
     }
 }
 
-fn serve(mut link: Link, queue: mpsc::Receiver<(Job, Abandoned)>, running: &Running) {
-    for (job, abandoned) in queue {
-        *running.lock() = link.interrupt_handle().map(|handle| (abandoned.clone(), handle));
-        if !abandoned.load(Ordering::SeqCst) {
-            job(&mut link);
+fn serve(mut link: Link, queue: mpsc::Receiver<Job>) {
+    for Job { work, caller } in queue {
+        if caller.strong_count() > 0 {
+            link.interrupt_when(Some(move || caller.strong_count() == 0));
+            work(&mut link);
+            link.interrupt_when(None::<fn() -> bool>);
         }
-        *running.lock() = None;
     }
 }
 
@@ -123,12 +89,6 @@ impl Drop for Worker {
     fn drop(&mut self) {
         self.jobs = None;
         let ended = self.ended.get_mut().unwrap_or_else(PoisonError::into_inner);
-        let start = Instant::now();
-        // SQLite forgets an interrupt that falls between two statements, so it is repeated.
-        while ended.recv_timeout(Duration::from_millis(5)) == Err(RecvTimeoutError::Timeout)
-            && start.elapsed() < DROP_WAIT
-        {
-            self.running.interrupt_if_abandoned();
-        }
+        let _ = ended.recv_timeout(DROP_WAIT);
     }
 }

@@ -7,7 +7,7 @@ use crate::{SQL, lexer, wire::Record};
 pub(super) const QUERY: &str = "
     SELECT TABLE_NAME, COLUMN_NAME, DATA_TYPE, COLUMN_TYPE, IS_NULLABLE, COLUMN_DEFAULT, EXTRA,
            GENERATION_EXPRESSION, COLLATION_NAME, CHARACTER_MAXIMUM_LENGTH, NUMERIC_PRECISION,
-           NUMERIC_SCALE, DATETIME_PRECISION
+           NUMERIC_SCALE, DATETIME_PRECISION, TABLE_SCHEMA
     FROM information_schema.COLUMNS WHERE TABLE_SCHEMA = DATABASE() ORDER BY ORDINAL_POSITION";
 
 pub(super) fn read(row: &Record, is_mariadb: bool) -> Column {
@@ -36,7 +36,9 @@ pub(super) fn read(row: &Record, is_mariadb: bool) -> Column {
         column.default.as_deref().and_then(|it| it.strip_prefix("nextval(")?.strip_suffix(')'))
         && lexer::tokens(sequence).len() <= 3
     {
-        column.sequence = Some(sequence.to_owned());
+        // A copy of the column feeds from the copy of the sequence.
+        let own = sequence.strip_prefix(&format!("{}.", SQL.quote(&row.text(13))));
+        column.sequence = Some(own.unwrap_or(sequence).to_owned());
         column.generation = Generation::Counter;
     }
     column

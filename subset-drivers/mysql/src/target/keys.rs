@@ -12,7 +12,7 @@ use subset_executor::{
     driver::{InsertSelect, Session},
 };
 
-use super::MySqlTarget;
+use super::{MySqlTarget, Style};
 use crate::{SQL, tuples};
 
 const KEYS_PER_STATEMENT: usize = 50_000;
@@ -47,59 +47,44 @@ impl Template {
     }
 }
 
+/// How a table's counter hands out keys.
+#[derive(Clone, Copy)]
+struct Counter {
+    step: u64,
+    /// The most keys that one statement is sure to keep for itself.
+    block: usize,
+}
+
 impl MySqlTarget {
     pub(super) async fn draw(
         &self,
-        table: &TableName,
+        rows: &InsertSelect,
         column: &Column,
-        count: u64,
-        rows: Option<&InsertSelect>,
+        count: usize,
     ) -> Result<Vec<i64>> {
+        let table = &rows.table;
         let action = &format!("drawing keys of {table}");
+        let mut keys = Vec::with_capacity(count);
         if count == 0 {
-            return Ok(Vec::new());
+            return Ok(keys);
         }
         if let Some(sequence) = &column.sequence {
             let sql = format!("SELECT NEXTVAL({sequence}) FROM seq_1_to_{count}");
-            return Ok(self
-                .wire
-                .fetch(action, sql)
-                .await?
-                .iter()
-                .filter_map(|row| row.number(0))
-                .collect());
+            let drawn = self.wire.fetch(action, sql).await?;
+            return Ok(drawn.iter().filter_map(|row| row.number(0)).collect());
         }
-        let settings = self
-            .wire
-            .fetch(action, "SELECT @@auto_increment_increment, @@innodb_autoinc_lock_mode")
-            .await?;
-        let setting = |position| settings.first().and_then(|row| row.number::<u64>(position));
-        if setting(1) == Some(0) {
-            return Err(Error::unsupported(
-                "keys cannot be reserved under innodb_autoinc_lock_mode = 0",
-                "set it to 1 or 2",
-            ));
-        }
-        let (count, step) = (count as usize, setting(0).unwrap_or(1));
-        let mut keys = Vec::with_capacity(count);
+        let counter = self.counter(action, table).await?;
         let draw = async {
-            self.reserve(action, &Template::new(table, column, None), step, count, &mut keys)
+            self.reserve(action, &Template::new(table, column, None), counter, count, &mut keys)
                 .await?;
-            if let Some(rows) = rows.filter(|_| keys.len() < count) {
-                let sql = format!("SELECT * FROM ({}) AS sample LIMIT {SAMPLES}", rows.select);
-                let samples: Vec<_> =
-                    self.query(Query::new(sql, rows.columns.clone())).try_collect().await?;
-                for sample in
-                    samples.iter().flat_map(|rows| (0..rows.len()).map(move |row| (rows, row)))
-                {
-                    self.reserve(
-                        action,
-                        &Template::new(table, column, Some(sample)),
-                        step,
-                        count,
-                        &mut keys,
-                    )
-                    .await?;
+            if keys.len() < count {
+                let query =
+                    Query::new(format!("{}\nLIMIT {SAMPLES}", rows.select), rows.columns.clone());
+                for samples in self.query(query).try_collect::<Vec<_>>().await? {
+                    for row in 0..samples.len() {
+                        let template = Template::new(table, column, Some((&samples, row)));
+                        self.reserve(action, &template, counter, count, &mut keys).await?;
+                    }
                 }
             }
             Ok(())
@@ -112,47 +97,56 @@ impl MySqlTarget {
         Ok(keys)
     }
 
+    async fn counter(&self, action: &str, table: &TableName) -> Result<Counter> {
+        // Lock mode 0 sets no keys aside, and a partitioned table takes the unused ones back.
+        let sql = format!(
+            "SELECT @@auto_increment_increment,
+                 @@innodb_autoinc_lock_mode > 0 AND ENGINE = 'InnoDB' AND CREATE_OPTIONS NOT LIKE '%partitioned%'
+             FROM information_schema.TABLES WHERE TABLE_SCHEMA = DATABASE() AND TABLE_NAME = {}",
+            SQL.text_literal(&table.name)
+        );
+        let rows = self.wire.fetch(action, sql).await?;
+        let field = |position| rows.first().and_then(|row| row.number::<u64>(position));
+        let block = if field(1) == Some(1) { KEYS_PER_STATEMENT } else { 1 };
+        Ok(Counter { step: field(0).unwrap_or(1), block })
+    }
+
     /// Fills `keys` up to `count`, unless the table refuses the template's first row.
     async fn reserve(
         &self,
         action: &str,
         template: &Template,
-        step: u64,
+        counter: Counter,
         count: usize,
         keys: &mut Vec<i64>,
     ) -> Result<()> {
-        let room = self.room().saturating_sub(template.start.len()) / template.filler.len();
+        let (start, undo) = match self.state().style {
+            Style::Fresh => ("BEGIN", "ROLLBACK"),
+            _ => ("SAVEPOINT subset_keys", "ROLLBACK TO subset_keys"),
+        };
+        let head = [format!("{start}; DO LAST_INSERT_ID(0);").as_bytes(), &template.start].concat();
+        let tail = format!("; SELECT LAST_INSERT_ID(); {undo};");
+        let room = self.room().min(Rows::FULL_BYTES);
+        let fillers = room.saturating_sub(head.len() + tail.len()) / template.filler.len();
         while keys.len() < count {
-            let rows = (count - keys.len()).min(KEYS_PER_STATEMENT).min(room + 1);
-            let fillers = template.filler.repeat(rows - 1);
-            let sql = [
-                b"SAVEPOINT subset_keys; DO LAST_INSERT_ID(0);",
-                &template.start[..],
-                fillers.as_bytes(),
-                b"; SELECT LAST_INSERT_ID()",
-            ];
-            // With autocommit on, a savepoint alone would undo nothing.
-            let is_fresh = self.state().style == super::Style::Fresh;
-            let (before, undo) =
-                if is_fresh { ("BEGIN;", "ROLLBACK") } else { ("", "ROLLBACK TO subset_keys") };
-            let first =
-                match self.wire.value(action, [before.as_bytes(), &sql.concat()].concat()).await {
-                    Err(Error::Database { failure: Failure::Check | Failure::Data, .. }) => None,
-                    other => other?
-                        .and_then(|first| first.parse::<u64>().ok())
-                        .filter(|first| *first > 0),
-                };
-            self.wire.execute(action, undo).await?;
-            let Some(first) = first else { return Ok(()) };
-            for offset in 0..rows as u64 {
-                let key = first.checked_add(offset * step).and_then(|key| i64::try_from(key).ok());
-                keys.push(key.ok_or_else(|| {
-                    Error::database(
-                        action,
-                        Failure::Data,
-                        "the counter has passed the largest signed 64-bit integer",
-                    )
-                })?);
+            let wanted = count - keys.len();
+            let block = wanted.min(counter.block).min(fillers + 1);
+            let draw =
+                [&head, template.filler.repeat(block - 1).as_bytes(), tail.as_bytes()].concat();
+            let draws = (wanted / block).min(room / draw.len()).max(1);
+            let answers = match self.wire.execute(action, draw.repeat(draws)).await {
+                Err(Error::Database { failure: Failure::Check | Failure::Data, .. }) => {
+                    return self.wire.execute(action, undo).await.map(drop);
+                }
+                other => other?,
+            };
+            for row in answers.iter().flat_map(|answer| &answer.rows) {
+                let Some(first @ 1..) = row.number::<i128>(0) else { return Ok(()) };
+                for offset in 0..block as i128 {
+                    let key = (first + offset * i128::from(counter.step)).try_into();
+                    let message = "the counter has passed the largest signed 64-bit integer";
+                    keys.push(key.map_err(|_| Error::database(action, Failure::Data, message))?);
+                }
             }
         }
         Ok(())

@@ -9,7 +9,7 @@ mod staging;
 mod write;
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::BTreeSet,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
@@ -72,8 +72,7 @@ struct State {
     to_check: Vec<Reference>,
     /// The columns that feed from a MariaDB sequence.
     sequences: Vec<(TableName, Column)>,
-    /// For each staging table, its columns and the keys that it has indexes on.
-    staging: HashMap<TableName, (Vec<Column>, Vec<Vec<String>>)>,
+    staging: Vec<TableName>,
     /// Further connections of a fresh load.
     helpers: Vec<Wire>,
     remaining: Remaining,

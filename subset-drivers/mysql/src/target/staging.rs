@@ -89,34 +89,14 @@ impl Staging for MySqlTarget {
         let name: String = name.chars().take(32).collect();
         let table =
             TableName::bare(format!("subset_staging_{name}_{}", self.state().staging.len()));
-        self.state().staging.insert(table.clone(), (columns.to_vec(), keys.to_vec()));
+        self.state().staging.push(table.clone());
         self.wire.execute("creating a staging table", create(&table, columns, keys)).await?;
         Ok(table)
     }
 
-    /// Adding an index would commit, so the table is made anew with its indexes.
-    async fn prepare_joins(&self, staging: &TableName, keys: &[Vec<String>]) -> Result<()> {
-        let sql = {
-            let mut state = self.state();
-            let Some((columns, indexed)) = state.staging.get_mut(staging) else { return Ok(()) };
-            let before = indexed.len();
-            for key in keys {
-                if !key.is_empty() && !indexed.contains(key) {
-                    indexed.push(key.clone());
-                }
-            }
-            if indexed.len() == before {
-                return Ok(());
-            }
-            let (table, spare) = (SQL.quote_table(staging), TableName::bare("subset_staging"));
-            format!(
-                "{}; INSERT INTO {spare} SELECT * FROM {table}; DROP TEMPORARY TABLE {table};
-                 {}; INSERT INTO {table} SELECT * FROM {spare}; DROP TEMPORARY TABLE {spare}",
-                create(&spare, columns, &[]),
-                create(staging, columns, indexed),
-            )
-        };
-        self.wire.execute("indexing a staging table", sql).await.map(drop)
+    /// The table has had its indexes from the start, and `ANALYZE TABLE` would commit.
+    async fn prepare_joins(&self, _staging: &TableName, _keys: &[Vec<String>]) -> Result<()> {
+        Ok(())
     }
 
     async fn execute(&self, sql: String) -> Result<u64> {
@@ -147,6 +127,6 @@ impl Staging for MySqlTarget {
         column: &Column,
         count: u64,
     ) -> Result<Vec<i64>> {
-        self.draw(&rows.table, column, count, Some(rows)).await
+        self.draw(rows, column, count as usize).await
     }
 }

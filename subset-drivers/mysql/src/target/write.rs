@@ -52,7 +52,7 @@ impl MySqlTarget {
     pub(super) async fn insert_table(&self, mut input: Input<'_>) -> Result<u64> {
         let action = &format!("loading {}", input.table);
         let is_fresh =
-            self.state().style == Style::Fresh && !self.state().staging.contains_key(&input.table);
+            self.state().style == Style::Fresh && !self.state().staging.contains(&input.table);
         let mut idle = if is_fresh { self.state().helpers.clone() } else { Vec::new() };
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let mut may_open = if is_fresh { WRITERS.min(cores) - 1 - idle.len() } else { 0 };
