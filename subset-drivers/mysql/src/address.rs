@@ -189,6 +189,10 @@ impl Address {
                 mysql_async::Error::Driver(DriverError::NoClientSslFlagFromServer),
                 _,
             ) => Conn::new(self.builder()).await,
+            // rustls refuses old protocols and version 1 certificates, even unverified ones.
+            (Security::Preferred, _, _) if tls_error(&error).is_some() => {
+                Conn::new(self.builder()).await
+            }
             // mysql_async fails to skip the name check under current rustls. Asking for the
             // certificate's own name has the same effect, and the chain is still verified.
             (Security::VerifyAuthority, _, Some(name)) => {
@@ -200,13 +204,17 @@ impl Address {
     }
 }
 
+fn tls_error(error: &mysql_async::Error) -> Option<&rustls::Error> {
+    let mysql_async::Error::Io(mysql_async::IoError::Io(error)) = error else { return None };
+    error.get_ref()?.downcast_ref()
+}
+
 /// A name that the server's certificate is valid for, if the host's name was all that was wrong.
 fn name_in_certificate(error: &mysql_async::Error) -> Option<String> {
-    let mysql_async::Error::Io(mysql_async::IoError::Io(error)) = error else { return None };
     let rustls::Error::InvalidCertificate(rustls::CertificateError::NotValidForNameContext {
         presented,
         ..
-    }) = error.get_ref()?.downcast_ref()?
+    }) = tls_error(error)?
     else {
         return None;
     };

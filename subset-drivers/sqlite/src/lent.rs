@@ -15,7 +15,7 @@ use crate::{link::Link, session::SqliteSession, worker::Worker};
 ///
 /// If it has a transaction open, a load is a savepoint in it: it commits or rolls back with your
 /// work, and a failed load undoes only itself. Otherwise the load is a transaction of its own. The
-/// connection comes back with the settings that it had, but with no progress handler.
+/// connection comes back with the settings that it had.
 ///
 /// ```no_run
 /// use subset_sqlite::{LentConnection, rusqlite::Connection};
@@ -62,7 +62,7 @@ impl LentConnection {
                 "the connection is in use; it serves one side of one run at a time",
             )
         })?;
-        Worker::start(move || Link::lent(connection)).await
+        Worker::start(move || Ok(Link::lent(connection))).await
     }
 }
 

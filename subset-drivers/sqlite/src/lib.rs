@@ -15,7 +15,7 @@
 //!
 //! # Features
 //!
-//! - `bundled`: compiles SQLite in. Without it the system's library is linked, which must be 3.37
+//! - `bundled`: compiles SQLite in. Without it the system's library is linked, which must be 3.38
 //!   or later.
 
 mod catalog;

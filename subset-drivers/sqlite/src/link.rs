@@ -3,9 +3,7 @@
 use std::{
     fs,
     ops::Deref,
-    panic::RefUnwindSafe,
     path::{Path, PathBuf},
-    time::Duration,
 };
 
 use rusqlite::{Connection, ErrorCode, OpenFlags, config::DbConfig};
@@ -15,12 +13,12 @@ use tokio::sync::OwnedMutexGuard;
 use crate::{
     error::{Outcome, explain},
     load::LoadState,
+    worker::Interruptible,
 };
 
-const LOCK_WAIT: Duration = Duration::from_secs(10);
-const STEPS_BETWEEN_LOOKS: i32 = 10_000;
-/// The first release with `PRAGMA table_list`.
-const OLDEST_VERSION: i32 = 3_037_000;
+/// `Connection::busy_timeout` would not link with a system library older than 3.44.
+const SETTINGS: &str =
+    "PRAGMA busy_timeout = 10000; PRAGMA foreign_keys = OFF; PRAGMA cache_size = -16384";
 
 /// Dropping it rolls back, and removes a file that it created.
 pub(crate) struct Link {
@@ -66,34 +64,21 @@ impl Deref for Link {
 }
 
 impl Link {
-    fn new(connection: Held, file: Option<TargetFile>) -> Result<Self> {
-        if rusqlite::version_number() < OLDEST_VERSION {
-            return Err(Error::unsupported(
-                format!("SQLite {} is older than 3.37", rusqlite::version()),
-                "turn on the feature that bundles SQLite",
-            ));
-        }
+    fn new(connection: Held, file: Option<TargetFile>) -> Self {
         let load = LoadState::default();
-        Ok(Self {
-            connection,
-            file,
-            scope: None,
-            changed: Vec::new(),
-            made_query_only: false,
-            load,
-        })
+        Self { connection, file, scope: None, changed: Vec::new(), made_query_only: false, load }
     }
 
-    pub(crate) fn lent(connection: OwnedMutexGuard<Connection>) -> Result<Self> {
+    pub(crate) fn lent(connection: OwnedMutexGuard<Connection>) -> Self {
         Self::new(Held::Lent(connection), None)
     }
 
     pub(crate) fn read(path: &Path) -> Result<Self> {
-        Self::new(Held::Own(open(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?), None)
+        Ok(Self::new(Held::Own(open(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?), None))
     }
 
     pub(crate) fn create(path: &Path) -> Result<Self> {
-        Self::new(Held::Own(open_or_create(path)?), None)
+        Ok(Self::new(Held::Own(open_or_create(path)?), None))
     }
 
     /// Opens a target, but does not create it.
@@ -104,7 +89,7 @@ impl Link {
             None => Connection::open_in_memory().map_err(|error| unreachable(path, error))?,
         };
         let file = TargetFile { path: path.to_owned(), opened, created: false };
-        Self::new(Held::Own(connection), Some(file))
+        Ok(Self::new(Held::Own(connection), Some(file)))
     }
 
     pub(crate) fn identity(&self) -> String {
@@ -119,20 +104,15 @@ impl Link {
         }
     }
 
-    /// Has statements stop once `abandoned` holds, except inside the owner's transaction, all of
-    /// which an interrupted write would roll back. `sqlite3_interrupt` would not do: it misses a
-    /// statement that has yet to start, and hits later ones while a virtual table has a cursor open.
-    #[allow(clippy::let_unit_value, reason = "older releases of rusqlite return nothing")]
-    pub(crate) fn interrupt_when(
-        &mut self,
-        abandoned: Option<impl Fn() -> bool + Send + RefUnwindSafe + 'static>,
-    ) {
-        let abandoned = abandoned.filter(|_| self.scope != Some(Scope::Savepoint));
-        let connection = match &mut self.connection {
-            Held::Own(connection) => connection,
-            Held::Lent(connection) => &mut **connection,
-        };
-        let _ = connection.progress_handler(STEPS_BETWEEN_LOOKS, abandoned);
+    /// A lent connection's writes are never interrupted: that could roll back its owner's
+    /// transaction, or leave one that only closing the connection ends.
+    pub(crate) fn interruptible(&self) -> Option<Interruptible> {
+        match (&self.connection, self.scope) {
+            (Held::Lent(_), None) if !self.is_autocommit() => None,
+            (_, None | Some(Scope::Snapshot)) => Some(Interruptible::AtOnce),
+            (Held::Own(_), _) => Some(Interruptible::AtTheEnd),
+            (Held::Lent(_), _) => None,
+        }
     }
 
     /// Changes a setting until the transaction ends. Unlike a pragma, this works inside one.
@@ -211,7 +191,15 @@ impl Link {
             Some(Scope::Savepoint) => {
                 self.execute_batch("ROLLBACK TO subset_load; RELEASE subset_load")?;
             }
-            Some(_) => self.execute_batch("ROLLBACK")?,
+            Some(_) => match (self.execute_batch("ROLLBACK"), &self.file) {
+                // An interrupt may still be in force. Closing the file rolls back too.
+                (Err(_), Some(file)) => {
+                    self.connection = Held::Own(Connection::open_in_memory()?);
+                    self.connection =
+                        Held::Own(open(&file.path, OpenFlags::SQLITE_OPEN_READ_WRITE)?);
+                }
+                (outcome, _) => outcome?,
+            },
             None => {}
         }
         self.scope = None;
@@ -236,7 +224,7 @@ impl Link {
             return Ok(());
         };
         let Ok(path) = fs::canonicalize(&file.path) else { return Ok(()) };
-        self.busy_timeout(Duration::ZERO)?;
+        self.execute_batch("PRAGMA busy_timeout = 0")?;
         // A journal on disk would be deleted by name, and by then it may be another run's.
         let unused = self.execute_batch("PRAGMA journal_mode = MEMORY; BEGIN IMMEDIATE").is_ok()
             && self.is_blank()?;
@@ -278,8 +266,7 @@ fn open(path: &Path, flags: OpenFlags) -> Result<Connection> {
     let connect = || {
         let connection =
             Connection::open_with_flags(&absolute, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
-        connection.busy_timeout(LOCK_WAIT)?;
-        connection.execute_batch("PRAGMA foreign_keys = OFF; PRAGMA cache_size = -16384")?;
+        connection.execute_batch(SETTINGS)?;
         Ok(connection)
     };
     connect().map_err(|error: rusqlite::Error| match error.sqlite_error_code() {

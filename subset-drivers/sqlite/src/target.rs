@@ -88,6 +88,7 @@ impl Target for SqliteSession {
     }
 
     async fn rollback(&self) -> Result<()> {
+        self.worker.give_up();
         self.worker.call("rolling back", Link::rollback).await
     }
 }
