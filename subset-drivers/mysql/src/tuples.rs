@@ -35,7 +35,7 @@ pub(crate) fn write_value(sql: &mut Vec<u8>, value: &Value<'_>, kind: &Kind) {
         Value::Float(number) => drop(write!(sql, "'{number}'")),
         Value::Bytes(bytes) => write_bytes(sql, bytes),
         // Quoted digits would be compared as a float, and stored in a BIT column as characters.
-        Value::Text(_) if kind.is_exact_number() && value.to_string().parse::<f64>().is_ok() => {
+        Value::Text(text) if kind.is_exact_number() && !text.contains('\n') => {
             sql.extend_from_slice(crate::SQL.literal(value, kind).as_bytes());
         }
         // MariaDB takes no offset.

@@ -82,7 +82,8 @@ struct State {
 }
 
 async fn connect(address: &Arc<Address>) -> Result<Wire> {
-    session::open(address, SQL_MODE, "SET foreign_key_checks = 0, unique_checks = 1").await
+    session::open(address, SQL_MODE, "SET foreign_key_checks = 0, unique_checks = 1, sql_notes = 1")
+        .await
 }
 
 impl MySqlTarget {
