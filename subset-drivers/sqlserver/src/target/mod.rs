@@ -7,7 +7,7 @@ mod staging;
 
 use std::collections::{HashMap, HashSet};
 
-use futures::TryStreamExt;
+use futures::{TryStreamExt, future};
 use subset_core::{Column, Reference, Rows, Statement, Table, TableName};
 use subset_executor::{
     Error, Failure, Result,
@@ -136,14 +136,15 @@ impl Target for SqlServerSession {
         let mut landings = Vec::new();
         for mut input in inputs {
             let mut landing = Landing::new(self, input.table, input.columns).await;
-            while let Some(batch) = input.batches.try_next().await? {
+            let mut next = input.batches.try_next().await?;
+            while let Some(batch) = next {
                 let Batch::Rows(rows) = batch else {
                     return Err(Error::unsupported(
                         "SQL Server takes no encoded rows",
                         "send decoded ones",
                     ));
                 };
-                landing.send(&rows).await?;
+                ((), next) = future::try_join(landing.send(&rows), input.batches.try_next()).await?;
             }
             landing.check_text().await?;
             landings.push(landing);
