@@ -32,6 +32,8 @@ pub fn connect(url: &str) -> Result<Arc<dyn Database>> {
         "s3" => Ok(Arc::new(subset_archive::Archive::from_url(url)?)),
         #[cfg(feature = "script")]
         "script" => Ok(Arc::new(subset_script::Script::from_url(url)?)),
+        #[cfg(feature = "postgres")]
+        "postgres" => Ok(Arc::new(subset_postgres::Postgres::from_url(url)?)),
         #[cfg(feature = "sqlite")]
         "sqlite" => Ok(Arc::new(subset_sqlite::Sqlite::from_url(url)?)),
         #[cfg(feature = "mysql")]

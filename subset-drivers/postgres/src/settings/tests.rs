@@ -1,0 +1,1 @@
+//! Connection strings as people write them.

@@ -1,0 +1,286 @@
+//! A large load into tables that are all missing, on several connections.
+//!
+//! Tables are created bare and committed, so that each can be loaded, and then indexed, while others
+//! are. Foreign keys come last and are checked side by side.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::{Arc, Mutex},
+};
+
+use futures::{FutureExt, future::try_join_all};
+use subset_core::{Phase, Rows, Statement, Table, TableName};
+use subset_executor::{
+    Error, Failure, Result,
+    driver::{Input, Load, Loading, Order, TableState},
+};
+use tokio::task::JoinSet;
+
+use super::{create::Creator, journal::Journal, not_begun, sequences, values};
+use crate::{
+    connection::{Access, Connection, Lease, Origin, Pool, lock},
+    sql,
+    wire::write::{self, Destination, Statements},
+};
+
+const WORKERS: usize = 4;
+/// Below this many rows, more connections and commits cost more than they save.
+const MANY_ROWS: u64 = 50_000;
+/// The guess for a table whose size is not known.
+const UNKNOWN_ROWS: u64 = 5_000;
+/// The most tables or statements for one transaction, since the server's table of locks is small.
+const AT_ONCE: usize = 200;
+
+pub struct ParallelLoad {
+    origin: Origin,
+    /// Gone once the load is being undone, which closes the connections and stops their queries.
+    workers: Mutex<Option<Arc<Pool>>>,
+    journal: Journal,
+    creator: Creator,
+    tables: HashMap<TableName, Table>,
+    partitioned: Mutex<HashSet<TableName>>,
+    /// The statements that give each table its keys and indexes, until they are started.
+    indexes: Mutex<HashMap<TableName, Vec<Statement>>>,
+    builds: Mutex<JoinSet<Result<()>>>,
+    written: Mutex<HashSet<TableName>>,
+}
+
+/// A worker inside a new transaction, which is rolled back unless [`finish`] commits it.
+async fn start(workers: &Pool, access: Access<'_>) -> Result<Lease> {
+    let mut worker = workers.lease().await;
+    worker.reset = "ROLLBACK".to_owned();
+    worker.begin(access).await?;
+    Ok(worker)
+}
+
+/// Runs `sql` and commits. The run's last commit makes this one durable, so it waits for no disk.
+async fn finish(mut worker: Lease, action: &str, sql: &str) -> Result<()> {
+    worker.commit(action, &format!("{sql}\n; SET LOCAL synchronous_commit = off")).await?;
+    worker.reset.clear();
+    Ok(())
+}
+
+async fn transact(workers: &Pool, action: &str, sql: String) -> Result<()> {
+    if sql.is_empty() {
+        return Ok(());
+    }
+    finish(start(workers, Access::Write).await?, action, &sql).await
+}
+
+fn batch<'a>(statements: impl IntoIterator<Item = &'a Statement>) -> String {
+    sql::batch(statements.into_iter().map(|statement| &statement.sql))
+}
+
+/// Keys lock their table against all else. Plain indexes can be built at the same time.
+async fn build_indexes(
+    workers: Arc<Pool>,
+    action: String,
+    statements: Vec<Statement>,
+) -> Result<()> {
+    let (plain, keys): (Vec<_>, Vec<_>) =
+        statements.iter().partition(|statement| statement.sql.starts_with("CREATE"));
+    if statements.iter().any(|statement| statement.sql.starts_with("ALTER INDEX")) {
+        return transact(&workers, &action, batch(&statements)).await;
+    }
+    let builds = plain.iter().map(|index| transact(&workers, &action, index.sql.clone()));
+    try_join_all(builds).await?;
+    transact(&workers, &action, batch(keys)).await
+}
+
+impl ParallelLoad {
+    /// `None` if the load is better done, or can only be done, in one transaction. It writes nothing.
+    pub async fn prepare(origin: &Origin, load: &Load) -> Result<Option<Arc<Self>>> {
+        let rows = load.tables.iter().map(|table| table.expected_rows.unwrap_or(UNKNOWN_ROWS));
+        let is_large =
+            rows.fold(0, u64::saturating_add) >= MANY_ROWS || load.tables.len() > AT_ONCE;
+        let all_missing = load.tables.iter().all(|table| table.state == TableState::Missing);
+        if !(is_large && all_missing && origin.is_server()) {
+            return Ok(None);
+        }
+        let creator = Creator::new(load)?;
+        let Ok(first) = origin.connect().await else { return Ok(None) };
+        let Some(journal) = Journal::place(&first).await? else { return Ok(None) };
+
+        let mut indexes = HashMap::<_, Vec<_>>::new();
+        for statement in creator.phases(|phase| phase == Phase::Indexes) {
+            let table = statement.table.clone().unwrap_or_else(|| TableName::bare(""));
+            indexes.entry(table).or_default().push(statement.clone());
+        }
+        let connect = |origin: Origin| async move { origin.connect().await }.boxed();
+        let others = (1..WORKERS).map(|_| connect(origin.clone())).collect();
+        Ok(Some(Arc::new(Self {
+            origin: origin.clone(),
+            workers: Mutex::new(Some(Arc::new(Pool::new(Arc::new(first), others, "")))),
+            journal,
+            creator,
+            tables: load
+                .tables_where(|_| true)
+                .map(|table| (table.name.clone(), table.clone()))
+                .collect(),
+            partitioned: Mutex::default(),
+            indexes: Mutex::new(indexes),
+            builds: Mutex::default(),
+            written: Mutex::default(),
+        })))
+    }
+
+    fn workers(&self) -> Result<Arc<Pool>> {
+        lock(&self.workers).clone().ok_or_else(not_begun)
+    }
+
+    pub async fn begin(&self) -> Result<Loading> {
+        const ACTION: &str = "creating tables";
+        let workers = self.workers()?;
+        transact(&workers, ACTION, self.journal.create()).await?;
+        self.create(Phase::BeforeRows).await?;
+        let request = "SELECT nspname, relname FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace WHERE relkind = 'p'";
+        let [partitioned] = workers.lease().await.select(ACTION, request).await?;
+        let name = |row: &crate::connection::Record| TableName::qualified(row.text(0), row.text(1));
+        *lock(&self.partitioned) = partitioned.iter().map(name).collect();
+        let mut loading = Loading::new(Order::Any);
+        loading.writers = WORKERS - 1;
+        Ok(loading)
+    }
+
+    /// Runs a phase whose statements may make objects of their own, and enters those in the journal.
+    async fn create(&self, phase: Phase) -> Result<()> {
+        const ACTION: &str = "creating tables";
+        for statements in self.creator.phases(|other| other == phase).chunks(AT_ONCE) {
+            let worker = start(&*self.workers()?, Access::IsolatedWrite).await?;
+            worker.run(ACTION, self.journal.enter(false)).await?;
+            self.creator.run(&worker, statements).await?;
+            finish(worker, ACTION, &self.journal.enter(true)).await?;
+        }
+        Ok(())
+    }
+
+    pub async fn insert(&self, inputs: Vec<Input<'_>>) -> Result<Vec<u64>> {
+        let mut counts = Vec::new();
+        for mut input in inputs {
+            let (table, action) = (input.table.clone(), format!("loading {}", input.table));
+            if !write::has_rows(&mut input).await? {
+                counts.push(0);
+                continue;
+            }
+            let is_first = lock(&self.written).insert(table.clone());
+            let freeze = is_first
+                && self.tables.contains_key(&table)
+                && !lock(&self.partitioned).contains(&table);
+            let destination = Destination { table: sql::table(&table), freeze };
+            let workers = self.workers()?;
+            let worker = start(&workers, Access::Write).await?;
+            if freeze {
+                worker.run(&action, format!("TRUNCATE ONLY {}", destination.table)).await?;
+            }
+            counts.push(write::copy(&worker, &destination, input, Statements::Several).await?);
+            finish(worker, &action, "").await?;
+            if let Some(statements) = lock(&self.indexes).remove(&table) {
+                lock(&self.builds).spawn(build_indexes(
+                    workers,
+                    format!("indexing {table}"),
+                    statements,
+                ));
+            }
+        }
+        Ok(counts)
+    }
+
+    async fn await_builds(&self) -> Result<()> {
+        let mut builds = std::mem::take(&mut *lock(&self.builds));
+        while let Some(build) = builds.join_next().await {
+            build.map_err(|error| Error::database("indexing", Failure::Other, error))??;
+        }
+        Ok(())
+    }
+
+    /// A worker for a query, which would otherwise wait on the locks of index builds.
+    pub async fn reader(&self) -> Result<Lease> {
+        self.await_builds().await?;
+        start(&*self.workers()?, Access::Write).await
+    }
+
+    pub async fn update(&self, table: &TableName, key_columns: usize, rows: &Rows) -> Result<()> {
+        let sql = values::update(self.tables.get(table).ok_or_else(not_begun)?, key_columns, rows)?;
+        finish(self.reader().await?, &format!("updating {table}"), &sql).await
+    }
+
+    pub async fn commit(&self, connection: &Connection) -> Result<Vec<String>> {
+        let workers = self.workers()?;
+        let unindexed: Vec<_> =
+            lock(&self.indexes).drain().map(|(_, statements)| statements).collect();
+        let builds = unindexed
+            .chunks(AT_ONCE / 8)
+            .map(|tables| transact(&workers, "indexing", batch(tables.iter().flatten())));
+        try_join_all(builds).await?;
+        self.await_builds().await?;
+        self.add_references(&workers).await?;
+
+        let written: Vec<_> =
+            lock(&self.written).iter().filter_map(|name| self.tables.get(name)).collect();
+        let mut last = Vec::new();
+        for tables in written.chunks(AT_ONCE) {
+            last.push(sequences::moves(&*start(&workers, Access::Write).await?, tables).await?);
+        }
+        self.create(Phase::AfterRows).await?;
+        last.push(self.journal.discard());
+        connection.commit("committing", &sql::batch(last)).await?;
+        Ok(self.creator.left_out())
+    }
+
+    /// Adding a foreign key locks both tables, but checking one that was added `NOT VALID` does not.
+    async fn add_references(&self, workers: &Pool) -> Result<()> {
+        const ACTION: &str = "adding foreign keys";
+        let has_rows = |statement: &Statement| {
+            statement.table.as_ref().is_some_and(|table| lock(&self.written).contains(table))
+        };
+        let can_wait = |statement: &&Statement| {
+            let is_partitioned = statement
+                .table
+                .as_ref()
+                .is_some_and(|table| lock(&self.partitioned).contains(table));
+            has_rows(statement)
+                && !is_partitioned
+                && !statement.sql.contains(" NOT VALID")
+                && !statement.sql.contains(" NOT ENFORCED")
+        };
+        let (later, at_once): (Vec<_>, Vec<_>) =
+            self.creator.phases(|phase| phase == Phase::References).into_iter().partition(can_wait);
+        for statements in later.chunks(AT_ONCE) {
+            let unchecked =
+                statements.iter().map(|statement| format!("{} NOT VALID", statement.sql));
+            transact(workers, ACTION, sql::batch(unchecked)).await?;
+        }
+        if !later.is_empty() {
+            // The constraints for a referenced table's partitions are checked with their parent.
+            let request = format!(
+                "SELECT string_agg(format('ALTER TABLE %s VALIDATE CONSTRAINT %I', conrelid::regclass, conname), ';')
+                 FROM pg_constraint WHERE contype = 'f' AND NOT convalidated AND conparentid = 0
+                   AND conrelid IN (SELECT relation FROM {})
+                 GROUP BY conrelid ORDER BY pg_relation_size(conrelid) DESC",
+                sql::listed(later.iter().filter_map(|statement| statement.table.as_ref()))
+            );
+            let [checks] = workers.lease().await.select(ACTION, request).await?;
+            try_join_all(
+                checks.iter().map(|row| transact(workers, ACTION, row.text(0).to_owned())),
+            )
+            .await?;
+        }
+        for statements in at_once.chunks(AT_ONCE) {
+            transact(workers, ACTION, batch(statements.iter().copied())).await?;
+        }
+        Ok(())
+    }
+
+    /// Stops the workers and removes what the run created. `main` is the session's own connection.
+    pub async fn undo(&self, main: &Connection) -> Result<()> {
+        let mut builds = std::mem::take(&mut *lock(&self.builds));
+        builds.shutdown().await;
+        lock(&self.workers).take();
+        // Whoever claims the target next does the removal, and normally that is this new session.
+        main.rollback().await;
+        let session = super::PostgresTarget::open(&self.origin).await?;
+        subset_executor::driver::Target::claim(&session).await?;
+        session.connection.rollback().await;
+        Ok(())
+    }
+}
