@@ -20,6 +20,10 @@ use crate::connection::{Answer, Lease};
 /// and has locked the tables that it copies; to lock the others would take rights on them.
 const ALREADY_DONE: [&str; 4] = ["BEGIN", "SET TRANSACTION ", "SET lock_timeout", "LOCK TABLE "];
 
+/// `pg_dump` asks for the thousands of comments on built-in objects too, and uses none of them.
+const ALL_COMMENTS: &str = "FROM pg_catalog.pg_description ORDER BY";
+const OWN_COMMENTS: &str = "FROM pg_catalog.pg_description WHERE objoid >= 16384 ORDER BY";
+
 const LONGEST_MESSAGE: u32 = 64 << 20;
 const TEXT_OID: u32 = 25;
 
@@ -62,7 +66,8 @@ impl Relay {
                 peer.queue_answer(&Answer::default());
                 continue;
             }
-            for answer in lease.run("reading definitions for pg_dump", &*sql).await? {
+            let narrowed = sql.replace(ALL_COMMENTS, OWN_COMMENTS);
+            for answer in lease.run("reading definitions for pg_dump", narrowed).await? {
                 peer.queue_answer(&answer);
             }
             // A rollback does not undo PREPARE.

@@ -37,7 +37,7 @@ pub async fn drop_for_load(connection: &Connection, tables: &[&Table]) -> Result
     let restored = "format('ALTER TABLE ONLY %s ADD CONSTRAINT %I %s', conrelid::regclass, conname, pg_get_constraintdef(c.oid))";
     let references = format!(
         "SELECT {constraint}, {restored}, position, conname FROM {plain} JOIN pg_constraint c ON conrelid = relation
-         WHERE contype = 'f' AND convalidated AND obj_description(c.oid, 'pg_constraint') IS NULL
+         WHERE contype = 'f' AND conparentid = 0 AND convalidated AND obj_description(c.oid, 'pg_constraint') IS NULL
            AND c.oid NOT IN (SELECT tgconstraint FROM pg_trigger WHERE tgenabled <> 'O')
          ORDER BY c.oid"
     );
