@@ -26,6 +26,16 @@ impl Dialect {
     /// Every dialect.
     pub const ALL: [Self; 4] = [Self::Postgres, Self::MySql, Self::SqlServer, Self::Sqlite];
 
+    /// Whether one database holds several schemas.
+    pub fn has_schemas(self) -> bool {
+        matches!(self, Self::Postgres | Self::SqlServer)
+    }
+
+    /// Whether two tables' names may differ in letter case alone.
+    pub fn tells_case_apart(self) -> bool {
+        matches!(self, Self::Postgres | Self::MySql)
+    }
+
     /// Quotes one identifier.
     pub fn quote(self, identifier: &str) -> String {
         let mut quoted = String::with_capacity(identifier.len() + 2);

@@ -162,6 +162,29 @@ impl Rows {
         std::mem::replace(self, empty)
     }
 
+    /// The same cells under other columns, of which there must be as many.
+    #[must_use]
+    pub fn with_columns(self, columns: Arc<[Column]>) -> Self {
+        Self { columns, ..self }
+    }
+
+    /// A batch of these rows and columns, each by position.
+    ///
+    /// # Panics
+    ///
+    /// If the batch has no such row or column.
+    #[must_use]
+    pub fn select(&self, rows: impl IntoIterator<Item = usize>, columns: &[usize]) -> Self {
+        let mut selected = Self::new(
+            columns.iter().map(|&column| self.columns[column].clone()).collect::<Vec<_>>(),
+        );
+        selected.extend(
+            rows.into_iter()
+                .flat_map(|row| columns.iter().map(move |&column| self.get(row, column))),
+        );
+        selected
+    }
+
     /// One cell.
     ///
     /// # Panics

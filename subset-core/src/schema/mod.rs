@@ -1,5 +1,6 @@
 //! What the planner knows of a database: plain data, built by hand, read from JSON or introspected.
 
+mod check;
 mod column;
 mod name;
 mod reference;

@@ -117,6 +117,10 @@ impl TableSpec {
         self
     }
 
+    pub(crate) fn chooses_rows(&self) -> bool {
+        self.is_filtered() || self.rows.is_some() || self.order_by.is_some()
+    }
+
     /// Whether the table is filtered.
     pub fn is_filtered(&self) -> bool {
         self.filter.is_some()
