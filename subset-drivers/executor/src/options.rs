@@ -2,7 +2,7 @@
 
 use std::{fmt, sync::Arc};
 
-use crate::Progress;
+use crate::{Progress, guard::Cancellation};
 
 /// How to carry out a copy. The defaults never change a row that the target already has.
 #[derive(Clone, Default)]
@@ -20,6 +20,7 @@ pub struct CopyOptions {
     pub rebuild: bool,
     /// Accept a target that is a physical clone of the source.
     pub allow_clone: bool,
+    pub(crate) cancellation: Cancellation,
     listener: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
 }
 
@@ -69,6 +70,21 @@ impl CopyOptions {
     pub fn on_progress(mut self, listener: impl Fn(Progress) + Send + Sync + 'static) -> Self {
         self.listener = Some(Arc::new(listener));
         self
+    }
+
+    /// Stops the run when `signal` completes. It then rolls back and returns
+    /// [`Error::Cancelled`](crate::Error::Cancelled). Dropping the run's future rolls back too, but
+    /// does not wait for that to finish.
+    #[must_use]
+    pub fn cancel_on(mut self, signal: impl Future<Output = ()> + Send + 'static) -> Self {
+        self.cancellation = Cancellation::on(signal);
+        self
+    }
+
+    pub(crate) fn tell(&self, progress: impl FnOnce() -> Progress) {
+        if let Some(listener) = &self.listener {
+            listener(progress());
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 //! What a copy did, or in a dry run would do.
 
 use serde::{Deserialize, Serialize};
-use subset_core::{Reference, TableName};
+use subset_core::{Choice, Reference, Role, TableName};
 
 /// The outcome of a copy.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -52,6 +52,10 @@ pub struct TableReport {
     pub existing: u64,
     /// Existing rows whose values differ from the source's. `Existing::Update` rewrites them.
     pub differing: u64,
+    /// The engine's guess at its size in the source.
+    pub estimated_source_rows: Option<u64>,
+    /// How its rows were chosen.
+    pub choice: Choice,
     /// Why it has these rows.
     pub reason: String,
     /// The `SELECT` that `plan` prints for it, when the run was asked to explain.
@@ -67,6 +71,8 @@ pub struct TableReport {
 pub struct ReferenceReport {
     /// The reference.
     pub reference: Reference,
+    /// What it does in the plan.
+    pub role: Role,
     /// Rows in which it was set to NULL.
     pub nulled: u64,
     /// Parent rows that came only because it points at them.

@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use futures::TryStreamExt;
 use subset_core::{
-    Column, Definition, Dialect, Query, Reference, Rows, Schema, Table, TableName, Triggers,
+    Column, Definition, Dialect, Reference, Rows, Schema, Table, TableName, Triggers,
 };
 
 use super::{Batch, Session, Staging, Stream};
-use crate::{Error, Existing, Result};
+use crate::{Existing, Result};
 
 /// A session that loads rows, all of them or none.
 ///
@@ -29,32 +28,7 @@ pub trait Target: Session {
 
     /// Those of these existing tables that hold a row.
     async fn tables_with_rows(&self, tables: &[&Table]) -> Result<Vec<TableName>> {
-        let Some(dialect) = self.dialect() else {
-            return Err(Error::unsupported(
-                "the target cannot be queried",
-                "choose a target with no tables",
-            ));
-        };
-        let mut found = Vec::new();
-        for chunk in tables.chunks(200) {
-            let probe = |table: &&Table| {
-                format!(
-                    "CASE WHEN EXISTS (SELECT 1 FROM {}) THEN 1 ELSE 0 END",
-                    dialect.own_rows(table)
-                )
-            };
-            let probes: Vec<_> = chunk.iter().map(probe).collect();
-            let query = Query::integers(format!("SELECT {}", probes.join(", ")), chunk.len());
-            for rows in self.query(query).try_collect::<Vec<_>>().await? {
-                let answers = chunk.iter().zip(rows.iter().flatten());
-                found.extend(
-                    answers
-                        .filter(|(_, answer)| *answer == 1.into())
-                        .map(|(table, _)| table.name.clone()),
-                );
-            }
-        }
-        Ok(found)
+        crate::queries::tables_with_rows(self, tables).await
     }
 
     /// Checks, before any write, that the load can be done (rights, triggers, sequences). Then

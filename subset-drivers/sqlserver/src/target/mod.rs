@@ -144,7 +144,8 @@ impl Target for SqlServerSession {
                         "send decoded ones",
                     ));
                 };
-                ((), next) = future::try_join(landing.send(&rows), input.batches.try_next()).await?;
+                ((), next) =
+                    future::try_join(landing.send(&rows), input.batches.try_next()).await?;
             }
             landing.check_text().await?;
             landings.push(landing);
