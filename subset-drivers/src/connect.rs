@@ -7,11 +7,14 @@ use subset_executor::{Database, Error, Result};
 const FORMS: &str = "postgres://HOST/DATABASE, mysql://HOST/DATABASE, sqlserver://HOST/DATABASE, \
                      sqlite:PATH, archive:FOLDER, s3://BUCKET/PREFIX or sql:PATH?dialect=NAME";
 
+const ADO_NET_KEYS: [&str; 5] = ["server", "data source", "address", "addr", "network address"];
+const LIBPQ_KEYS: [&str; 3] = ["host", "hostaddr", "dbname"];
+
 /// The database that `url` names. This only reads the URL: a run opens its own connections.
 ///
 /// | URL | feature |
 /// |---|---|
-/// | `postgres://`, `postgresql://` | `postgres` |
+/// | `postgres://`, `postgresql://`, a libpq `key=value` string | `postgres` |
 /// | `mysql://`, `mariadb://` | `mysql` |
 /// | `sqlserver://`, `mssql://`, an ADO.NET string | `sqlserver` |
 /// | `sqlite:PATH` | `sqlite` |
@@ -51,8 +54,11 @@ pub fn connect(url: &str) -> Result<Arc<dyn Database>> {
 /// The feature that serves `url`.
 fn feature(url: &str) -> Result<&'static str> {
     let (scheme, rest) = url.split_once(':').unwrap_or_default();
-    Ok(match scheme.to_ascii_lowercase().as_str() {
+    let lower_case = scheme.to_ascii_lowercase();
+    Ok(match lower_case.as_str() {
         "postgres" | "postgresql" => "postgres",
+        // SQLAlchemy names its client library too.
+        name if name.starts_with("postgresql+") => "postgres",
         "mysql" | "mariadb" => "mysql",
         "sqlserver" | "mssql" => "sqlserver",
         "sqlite" => "sqlite",
@@ -65,7 +71,8 @@ fn feature(url: &str) -> Result<&'static str> {
                 problem: format!("{scheme}:// is not a known scheme; write {FORMS}"),
             });
         }
-        _ if is_ado_net(url) => "sqlserver",
+        _ if has_key(url.split(';'), &ADO_NET_KEYS) => "sqlserver",
+        _ if has_key(url.split_whitespace(), &LIBPQ_KEYS) => "postgres",
         _ => {
             return Err(Error::Url {
                 problem: format!("it does not start with a known scheme; write {FORMS}"),
@@ -78,11 +85,11 @@ fn is_scheme_character(character: char) -> bool {
     character.is_ascii_alphanumeric() || "+-.".contains(character)
 }
 
-fn is_ado_net(text: &str) -> bool {
-    const SERVER_KEYS: [&str; 5] = ["server", "data source", "address", "addr", "network address"];
-    text.split(';')
+/// Whether one of the `key=value` pairs has one of these keys.
+fn has_key<'a>(pairs: impl Iterator<Item = &'a str>, keys: &[&str]) -> bool {
+    pairs
         .filter_map(|pair| pair.split_once('='))
-        .any(|(key, _)| SERVER_KEYS.iter().any(|known| key.trim().eq_ignore_ascii_case(known)))
+        .any(|(key, _)| keys.iter().any(|known| key.trim().eq_ignore_ascii_case(known)))
 }
 
 #[cfg(test)]
@@ -93,6 +100,8 @@ mod tests {
     fn each_form_finds_its_feature() {
         for (url, expected) in [
             ("postgresql:///shop", "postgres"),
+            ("postgresql+psycopg://localhost/shop", "postgres"),
+            ("user=jane dbname=shop password=a:b", "postgres"),
             ("mariadb://localhost/shop", "mysql"),
             ("User Id=sa; Data Source=tcp:localhost,1433", "sqlserver"),
             ("sqlite:server=1.db", "sqlite"),
