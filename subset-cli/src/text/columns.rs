@@ -1,0 +1,70 @@
+//! Cells lined up in columns.
+
+use std::fmt;
+
+use unicode_width::UnicodeWidthStr;
+
+use super::number;
+
+/// A table that is built a column at a time, from one item for each row.
+pub struct Columns<'a, T> {
+    items: &'a [T],
+    /// Each column's cells, padded to one width, with its heading first.
+    columns: Vec<Vec<String>>,
+}
+
+impl<'a, T> Columns<'a, T> {
+    pub fn new(items: &'a [T]) -> Self {
+        Self { items, columns: Vec::new() }
+    }
+
+    /// Adds a column of text, unless every cell is empty.
+    pub fn text(self, heading: &str, cell: impl Fn(&T) -> String) -> Self {
+        self.add(heading, cell, |cell, padding| cell + &padding)
+    }
+
+    /// Adds a column of numbers.
+    pub fn numbers(self, heading: &str, count: impl Fn(&T) -> u64) -> Self {
+        self.add(heading, |item| number(count(item)), |cell, padding| padding + &cell)
+    }
+
+    /// Adds a column of numbers with its zeros left blank, unless all are zero.
+    pub fn rare_numbers(self, heading: &str, count: impl Fn(&T) -> u64) -> Self {
+        let cell =
+            |item: &T| Some(count(item)).filter(|&count| count > 0).map(number).unwrap_or_default();
+        self.add(heading, cell, |cell, padding| padding + &cell)
+    }
+
+    fn add(
+        mut self,
+        heading: &str,
+        cell: impl Fn(&T) -> String,
+        pad: fn(String, String) -> String,
+    ) -> Self {
+        let mut cells = vec![heading.to_owned()];
+        cells.extend(self.items.iter().map(|item| cell(item).replace(['\n', '\r', '\t'], " ")));
+        if cells[1..].iter().any(|cell| !cell.is_empty()) {
+            let width = cells.iter().map(|cell| cell.width()).max().unwrap_or(0);
+            let padded = cells.into_iter().map(|cell| {
+                let padding = " ".repeat(width - cell.width());
+                pad(cell, padding)
+            });
+            self.columns.push(padded.collect());
+        }
+        self
+    }
+}
+
+/// A table whose headings are all empty has no line for them.
+impl<T> fmt::Display for Columns<'_, T> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for row in 0..=self.items.len() {
+            let cells: Vec<_> = self.columns.iter().map(|column| column[row].as_str()).collect();
+            match cells.join("  ").trim_end() {
+                "" => {}
+                line => writeln!(formatter, "{line}")?,
+            }
+        }
+        Ok(())
+    }
+}
