@@ -44,7 +44,7 @@ impl Postgres {
     /// The database serves one run at a time, and only until `work` ends. Dropping the future does
     /// not interrupt a statement that is under way: the rollback is queued behind it.
     ///
-    /// ```ignore
+    /// ```no_run
     /// # use subset_executor::{CopyOptions, Database, copy};
     /// # use subset_postgres::{Postgres, tokio_postgres::Client};
     /// # async fn seed(client: &mut Client, source: &dyn Database, spec: &subset_core::Spec)

@@ -2,6 +2,7 @@
 //!
 //! [`Postgres`] is a source or a target for the functions of `subset-executor`. It connects by
 //! itself from a URL, or [works through a client or transaction of yours](Postgres::with_client).
+//! It needs a Tokio runtime with I/O and time enabled.
 //!
 //! ```
 //! use subset_executor::Database;

@@ -241,8 +241,11 @@ impl Builder {
         other_objects.sort();
         other_objects.dedup();
 
-        // Partitions repeat one foreign key under many names. The most trusted stands for all.
-        references.sort_by_key(|reference| reference.enforcement != Enforcement::Trusted);
+        // Partitions repeat one foreign key under many names. One stands for all: the most trusted,
+        // and of those one whose deletes spread.
+        references.sort_by_key(|reference| {
+            (reference.enforcement != Enforcement::Trusted, reference.on_delete.is_none())
+        });
         let mut seen = HashSet::new();
         references.retain(|Reference { child, columns, parent, parent_columns, .. }| {
             seen.insert((child.clone(), columns.clone(), parent.clone(), parent_columns.clone()))

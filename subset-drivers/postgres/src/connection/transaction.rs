@@ -23,6 +23,8 @@ const SETTINGS: &str = "
 
 const WRITE_SETTINGS: &str = "('check_function_bodies', 'off'), ('maintenance_work_mem', '256MB')";
 
+const UNDO_NESTED: &str = "ROLLBACK TO subset_session; RELEASE subset_session";
+
 const OLDEST_VERSION: u32 = 12_00_00;
 
 #[derive(Clone, Copy)]
@@ -63,8 +65,7 @@ impl Connection {
             Access::Write => "BEGIN ISOLATION LEVEL READ COMMITTED".to_owned(),
             Access::IsolatedWrite => "BEGIN ISOLATION LEVEL REPEATABLE READ".to_owned(),
         };
-        let rollback =
-            if nested { "ROLLBACK TO subset_session; RELEASE subset_session" } else { "ROLLBACK" };
+        let rollback = if nested { UNDO_NESTED } else { "ROLLBACK" };
         *lock(&self.ending) = Some(Ending { commit: "COMMIT".to_owned(), rollback });
 
         let mut settings = SETTINGS.to_owned();
@@ -107,6 +108,11 @@ impl Connection {
             ));
         }
         Ok(version)
+    }
+
+    /// Whether the transaction is a caller's, and goes on after [`commit`](Self::commit).
+    pub fn is_nested(&self) -> bool {
+        lock(&self.ending).as_ref().is_some_and(|ending| ending.rollback == UNDO_NESTED)
     }
 
     pub fn in_transaction(&self) -> bool {

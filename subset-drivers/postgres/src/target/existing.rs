@@ -85,23 +85,16 @@ pub async fn ready(connection: &Connection, load: &Load) -> Result<(Readied, Loa
     connection.run("holding off triggers", sql::batch(&disable)).await?;
     survey.empty_replaced(connection, &readied.hooks, &references, replica).await?;
 
-    let deferred = sql::join(survey.deferred.iter().map(|row| row.text(0)), ", ");
-    if !survey.deferred.is_empty() {
-        readied.restore.push(format!("SET CONSTRAINTS {deferred} IMMEDIATE"));
-    }
+    let settle = survey.settle_deferred(connection);
+    readied.restore.push(settle.clone());
     if load.rebuild {
         let emptied =
             survey.tables.iter().filter(|table| !survey.is(&table.name, TableState::Kept));
-        if !deferred.is_empty() {
-            let settle = format!(
-                "SET CONSTRAINTS {deferred} IMMEDIATE; SET CONSTRAINTS {deferred} DEFERRED"
-            );
-            connection.run(ACTION, settle).await?;
-        }
+        connection.run(ACTION, settle).await?;
         let dropped =
             rebuild::drop_for_load(connection, &emptied.copied().collect::<Vec<_>>()).await?;
         references.retain(|reference| !dropped.includes(reference));
-        readied.restore.splice(0..0, dropped.restore);
+        readied.restore.extend(dropped.restore);
     }
     readied.restore.extend(enable);
     if replica {
@@ -117,10 +110,6 @@ pub async fn ready(connection: &Connection, load: &Load) -> Result<(Readied, Loa
         Loading::new(if readied.checks_live { Order::ParentTablesFirst } else { Order::Any });
     if unchecked {
         loading.unchecked = references.into_iter().cloned().collect();
-    }
-    if !survey.deferred.is_empty() {
-        // A caller's transaction goes on, and counts on these being deferred.
-        readied.restore.push(format!("SET CONSTRAINTS {deferred} DEFERRED"));
     }
     Ok((readied, loading))
 }
@@ -185,6 +174,17 @@ impl<'a> Survey<'a> {
 
     fn any(&self, state: TableState) -> bool {
         self.states.values().any(|other| *other == state)
+    }
+
+    /// Runs the deferred checks now. A caller's transaction goes on afterwards and counts on its
+    /// constraints being deferred, so there only the run's are touched, and are deferred again.
+    fn settle_deferred(&self, connection: &Connection) -> String {
+        let names = sql::join(self.deferred.iter().map(|row| row.text(0)), ", ");
+        match connection.is_nested() {
+            false => "SET CONSTRAINTS ALL IMMEDIATE".to_owned(),
+            true if names.is_empty() => String::new(),
+            true => format!("SET CONSTRAINTS {names} IMMEDIATE; SET CONSTRAINTS {names} DEFERRED"),
+        }
     }
 
     fn check_rights(&self) -> Result<()> {

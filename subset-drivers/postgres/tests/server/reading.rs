@@ -1,0 +1,64 @@
+//! The source: one snapshot, no writes, and no row hidden in silence.
+
+use futures::{TryStreamExt, future::try_join_all};
+use subset_core::{Query, Spec, Value};
+use subset_executor::{Database, Result, driver::Source};
+
+use crate::support::*;
+
+async fn number(source: &dyn Source, sql: &str) -> Result<Value<'static>> {
+    let batches: Vec<_> = source.query(Query::integers(sql, 1)).try_collect().await?;
+    Ok(batches[0].get(0, 0).into_owned())
+}
+
+#[tokio::test]
+#[ignore = "needs SUBSET_TEST_POSTGRES"]
+async fn readers_opened_later_share_the_snapshot_and_cannot_write() {
+    let db = Db::new("CREATE TABLE t (id serial); INSERT INTO t DEFAULT VALUES");
+    let source = db.admin().source().await.unwrap();
+    db.sql("INSERT INTO t DEFAULT VALUES");
+    assert_fails(number(&*source, "SELECT nextval('t_id_seq')").await, "read-only");
+    let counts = (0..4).map(|_| number(&*source, "SELECT count(*) FROM t, pg_sleep(0.3)"));
+    assert_eq!(try_join_all(counts).await.unwrap(), vec![Value::Int(1); 4]);
+    db.until("SELECT count(*) FROM pg_stat_activity WHERE datname = :'own' AND application_name = 'subset'", "4").await;
+}
+
+#[tokio::test]
+#[ignore = "needs SUBSET_TEST_POSTGRES"]
+async fn a_table_truncated_since_the_snapshot_is_not_taken_for_empty() {
+    let db = Db::new("CREATE TABLE t AS SELECT 1 AS id");
+    let source = db.admin().source().await.unwrap();
+    db.sql("TRUNCATE t");
+    assert_fails(source.check_readable(&["public.t".into()]).await, "truncated");
+}
+
+#[tokio::test]
+#[ignore = "needs SUBSET_TEST_POSTGRES"]
+async fn missing_rights_and_row_security_are_errors() {
+    let source = Db::new(
+        "CREATE TABLE t AS SELECT 1 AS id; ALTER TABLE t ENABLE ROW LEVEL SECURITY; CREATE TABLE u (id int)",
+    );
+    let target = Db::new("");
+    source.sql("GRANT SELECT ON t, u TO :own");
+    assert_fails(copy_all(&source.plain(), &target.admin()).await, "BYPASSRLS");
+    source.sql("ALTER ROLE :own BYPASSRLS; REVOKE SELECT ON u FROM :own");
+    assert_fails(copy_all(&source.plain(), &target.admin()).await, "public.u: permission denied");
+    source.sql("GRANT SELECT (id) ON u TO :own");
+    assert_eq!(copy_all(&source.plain(), &target.admin()).await.unwrap().rows(), 1);
+}
+
+#[tokio::test]
+#[ignore = "needs SUBSET_TEST_POSTGRES"]
+async fn a_predicate_means_what_it_means_in_psql() {
+    let source = Db::new(
+        "CREATE SCHEMA app; CREATE FUNCTION app.wanted(int) RETURNS bool LANGUAGE sql AS 'SELECT $1 < 3';
+         CREATE TABLE t (id int PRIMARY KEY, at timestamptz);
+         INSERT INTO t VALUES (1, '2024-01-31 20:00+00'), (2, '2024-02-01 20:00+00'), (3, '2024-01-31 20:00+00');
+         ALTER DATABASE :own SET search_path = app, public; ALTER DATABASE :own SET TimeZone = 'Asia/Tokyo';
+         ALTER DATABASE :own SET DateStyle = 'SQL, DMY'",
+    );
+    let target = Db::new("");
+    let spec = Spec::new().filter("t", "wanted(id) AND at::date = '01/02/2024' -- a comment");
+    copy(&source.admin(), &target.admin(), &spec).await.unwrap();
+    assert_eq!(target.sql("SELECT id FROM t"), "1");
+}
