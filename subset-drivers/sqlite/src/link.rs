@@ -29,6 +29,7 @@ pub(crate) struct Link {
     /// Settings to put back when the transaction ends.
     changed: Vec<(DbConfig, bool)>,
     made_query_only: bool,
+    pub(crate) is_source: bool,
     pub(crate) load: LoadState,
 }
 
@@ -66,7 +67,15 @@ impl Deref for Link {
 impl Link {
     fn new(connection: Held, file: Option<TargetFile>) -> Self {
         let load = LoadState::default();
-        Self { connection, file, scope: None, changed: Vec::new(), made_query_only: false, load }
+        Self {
+            connection,
+            file,
+            scope: None,
+            changed: Vec::new(),
+            made_query_only: false,
+            is_source: false,
+            load,
+        }
     }
 
     pub(crate) fn lent(connection: OwnedMutexGuard<Connection>) -> Self {
@@ -124,6 +133,7 @@ impl Link {
 
     /// Pins a snapshot and forbids writes.
     pub(crate) fn start_reading(&mut self) -> Outcome<()> {
+        self.is_source = true;
         // Otherwise a mistyped "column" in a predicate is a string, and matches nothing in silence.
         self.configure(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
         self.made_query_only = !self.query_row("PRAGMA query_only", [], |row| row.get(0))?;

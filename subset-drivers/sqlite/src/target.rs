@@ -1,12 +1,10 @@
 //! The writing half of a session.
 
-use std::collections::HashMap;
-
 use futures::{TryStreamExt, future};
-use subset_core::{Enforcement, Reference, Rows, TableName};
+use subset_core::{Rows, TableName};
 use subset_executor::{
     Error, Result,
-    driver::{Batch, Input, Load, Loading, Order, Staging, TableState, Target, async_trait},
+    driver::{Batch, Input, Load, Loading, Order, Staging, Target, async_trait},
 };
 
 use crate::{link::Link, load, session::SqliteSession, write};
@@ -33,24 +31,6 @@ impl SqliteSession {
     }
 }
 
-/// The declared foreign keys that the load could break, from either end.
-fn at_risk(load: &Load) -> Vec<Reference> {
-    let states: HashMap<_, _> = load
-        .tables
-        .iter()
-        .map(|entry| (&load.schema.tables[entry.position].name, entry.state))
-        .collect();
-    let may_break = |reference: &&Reference| {
-        reference.enforcement != Enforcement::Undeclared
-            && (states.contains_key(&reference.child)
-                || matches!(
-                    states.get(&reference.parent),
-                    Some(TableState::Replaced | TableState::Kept)
-                ))
-    };
-    load.schema.references.iter().filter(may_break).cloned().collect()
-}
-
 #[async_trait]
 impl Target for SqliteSession {
     /// A killed run leaves only its journal, which SQLite rolls back here.
@@ -60,7 +40,7 @@ impl Target for SqliteSession {
 
     async fn begin(&self, load: &Load) -> Result<Loading> {
         let mut loading = Loading::new(Order::Any);
-        loading.unchecked = at_risk(load);
+        loading.unchecked = load.may_break(&load.schema.references);
         let load = load.clone();
         self.worker.call("preparing the target", move |link| load::begin(link, &load)).await?;
         Ok(loading)

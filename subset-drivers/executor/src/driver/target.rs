@@ -1,10 +1,10 @@
 //! The writing half of a driver.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use async_trait::async_trait;
 use subset_core::{
-    Column, Definition, Dialect, Reference, Rows, Schema, Table, TableName, Triggers,
+    Column, Definition, Dialect, Enforcement, Reference, Rows, Schema, Table, TableName, Triggers,
 };
 
 use super::{Batch, Session, Staging, Stream};
@@ -92,6 +92,23 @@ pub struct Load {
 }
 
 impl Load {
+    /// The state of each of the run's tables.
+    pub fn states(&self) -> HashMap<&TableName, TableState> {
+        self.tables.iter().map(|it| (&self.schema.tables[it.position].name, it.state)).collect()
+    }
+
+    /// Those of these references that are declared, and that the load could break from either end.
+    pub fn may_break(&self, references: &[Reference]) -> Vec<Reference> {
+        let states = self.states();
+        let may_break = |reference: &&Reference| {
+            let parent = states.get(&reference.parent);
+            reference.enforcement != Enforcement::Undeclared
+                && (states.contains_key(&reference.child)
+                    || matches!(parent, Some(TableState::Replaced | TableState::Kept)))
+        };
+        references.iter().filter(may_break).cloned().collect()
+    }
+
     /// The run's tables that are in a state that `wanted` accepts.
     pub fn tables_where(
         &self,

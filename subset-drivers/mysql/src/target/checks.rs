@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use subset_core::Triggers;
+use subset_core::{TableName, Triggers};
 use subset_executor::{
     Error, Failure, Result,
     driver::{Load, TableState},
@@ -11,11 +11,7 @@ use subset_executor::{
 use crate::{SQL, catalog, wire::Wire};
 
 pub(super) async fn before_writing(wire: &Wire, load: &Load) -> Result<()> {
-    let states: HashMap<_, _> = load
-        .tables
-        .iter()
-        .map(|entry| (&*load.schema.tables[entry.position].name.name, entry.state))
-        .collect();
+    let states = load.states();
     if states.values().any(|state| *state != TableState::Missing) {
         engines(wire, &states).await?;
         if load.triggers == Triggers::HoldOff {
@@ -28,14 +24,14 @@ pub(super) async fn before_writing(wire: &Wire, load: &Load) -> Result<()> {
     Ok(())
 }
 
-async fn engines(wire: &Wire, states: &HashMap<&str, TableState>) -> Result<()> {
+async fn engines(wire: &Wire, states: &HashMap<&TableName, TableState>) -> Result<()> {
     let sql = format!(
         "SELECT TABLE_NAME, ENGINE FROM information_schema.TABLES
          WHERE TABLE_SCHEMA = DATABASE() AND {} ORDER BY 1",
         catalog::NO_TRANSACTIONS
     );
     let rows = wire.fetch("checking the storage engines", sql).await?;
-    let found = rows.iter().filter(|row| states.contains_key(&*row.text(0)));
+    let found = rows.iter().filter(|row| states.contains_key(&TableName::bare(row.text(0))));
     let found: Vec<_> = found.map(|row| format!("{} ({})", row.text(0), row.text(1))).collect();
     if found.is_empty() {
         return Ok(());
@@ -47,7 +43,7 @@ async fn engines(wire: &Wire, states: &HashMap<&str, TableState>) -> Result<()> 
 }
 
 /// No session can hold a trigger off, and dropping one would commit.
-async fn triggers(wire: &Wire, states: &HashMap<&str, TableState>) -> Result<()> {
+async fn triggers(wire: &Wire, states: &HashMap<&TableName, TableState>) -> Result<()> {
     let sql = "SELECT TRIGGER_NAME, EVENT_OBJECT_TABLE, EVENT_MANIPULATION
                FROM information_schema.TRIGGERS WHERE TRIGGER_SCHEMA = DATABASE() ORDER BY 2, 1";
     let rows = wire.fetch("looking for triggers", sql).await?;
@@ -55,7 +51,7 @@ async fn triggers(wire: &Wire, states: &HashMap<&str, TableState>) -> Result<()>
         .iter()
         .filter(|row| {
             matches!(
-                (states.get(&*row.text(1)), &*row.text(2)),
+                (states.get(&TableName::bare(row.text(1))), &*row.text(2)),
                 (Some(_), "INSERT")
                     | (Some(TableState::Replaced), "DELETE")
                     | (Some(TableState::Kept), _)

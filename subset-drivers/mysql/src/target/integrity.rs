@@ -1,8 +1,6 @@
 //! Keeps references intact where the server's row-by-row checks are off.
 
-use std::collections::HashMap;
-
-use subset_core::{Enforcement, Reference, TableName};
+use subset_core::{Reference, TableName};
 use subset_executor::{
     Error, Result,
     driver::{Load, TableState},
@@ -18,31 +16,17 @@ pub(super) async fn at_risk(
     load: &Load,
     style: Style,
 ) -> Result<(Vec<Reference>, Vec<Reference>)> {
-    let states: HashMap<_, _> = load
-        .tables
-        .iter()
-        .map(|entry| (&load.schema.tables[entry.position].name, entry.state))
-        .collect();
-    let may_break = |reference: &Reference| {
-        reference.enforcement != Enforcement::Undeclared
-            && (states.contains_key(&reference.child)
-                || matches!(
-                    states.get(&reference.parent),
-                    Some(TableState::Replaced | TableState::Kept)
-                ))
-    };
-    let mut within: Vec<_> =
-        load.schema.references.iter().filter(|it| may_break(it)).cloned().collect();
+    let mut within = load.may_break(&load.schema.references);
     if style == Style::Fresh {
         return Ok((within, Vec::new()));
     }
     let mut condition = "TABLE_SCHEMA = DATABASE() AND REFERENCED_TABLE_SCHEMA <> DATABASE()";
-    if states.values().any(|state| *state == TableState::Replaced) {
+    if load.tables.iter().any(|entry| entry.state == TableState::Replaced) {
         // MariaDB opens every table of the server for this.
         condition = "(TABLE_SCHEMA = DATABASE()) <> (REFERENCED_TABLE_SCHEMA = DATABASE())";
     }
     let rows = wire.fetch("looking for foreign keys", catalog::foreign_keys(condition)).await?;
-    let mut across: Vec<_> = catalog::references(&rows).into_iter().filter(may_break).collect();
+    let mut across = load.may_break(&catalog::references(&rows));
     if style == Style::Live {
         within.append(&mut across);
     }

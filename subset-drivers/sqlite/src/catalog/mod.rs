@@ -12,9 +12,10 @@ use subset_core::{Enforcement, Reference, Schema, Table};
 use crate::{
     SQL,
     error::{Fault, Outcome},
+    link::Link,
 };
 
-pub(crate) fn schema(connection: &Connection) -> Outcome<Schema> {
+pub(crate) fn schema(connection: &Link) -> Outcome<Schema> {
     let objects = objects(connection)?;
     let mut schema = Schema::new();
     schema.dialect = Some(SQL);

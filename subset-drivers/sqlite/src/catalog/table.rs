@@ -6,10 +6,10 @@ use rusqlite::{Connection, Result};
 use subset_core::{Check, Column, Generation, Index, Kind, Table, TableName};
 
 use super::{Object, Role, collect, spelled};
-use crate::{SQL, ddl::Clause, types};
+use crate::{SQL, ddl::Clause, link::Link, types};
 
 pub(super) fn read(
-    connection: &Connection,
+    connection: &Link,
     object: &Object,
     index_sql: &HashMap<&str, &str>,
 ) -> Result<Table> {
@@ -37,9 +37,13 @@ pub(super) fn read(
         } else if column.nullable {
             // SQLite lets a primary key hold NULL, which few schemas intend. Taken at its word, it
             // would identify no row, and a reference in it could be set to NULL.
-            let name = SQL.quote(&column.name);
-            let sql = format!("SELECT EXISTS (SELECT 1 FROM main.{quoted} WHERE {name} IS NULL)");
-            column.nullable = connection.query_row(&sql, [], |row| row.get(0))?;
+            let holds = |condition: &str| {
+                let sql = format!("SELECT EXISTS (SELECT 1 FROM main.{quoted} WHERE {condition})");
+                connection.query_row(&sql, [], |row| row.get::<_, bool>(0))
+            };
+            // An empty target has to take whatever its source holds.
+            column.nullable = holds(&format!("{} IS NULL", SQL.quote(&column.name)))?
+                || !connection.is_source && !holds("1")?;
         }
     }
     if let Some(rowid) = rowid_name(&table).filter(|_| !object.without_rowid) {
