@@ -58,8 +58,13 @@ fn check(dialect: Dialect, text: &str, is_list: bool) -> Result<(), String> {
     let at = |place: Location, problem: &str| {
         format!("at line {}, column {}: {problem}", place.line, place.column)
     };
-    let tokens = Tokenizer::new(grammar, text).with_unescape(false).tokenize_with_location();
-    let tokens = tokens.map_err(|error| at(error.location, &error.message))?;
+    // The parenthesis that will follow the text must still be one: SQLite lets a comment run on.
+    let followed = format!("{text}\n)");
+    let tokens = Tokenizer::new(grammar, &followed).with_unescape(false).tokenize_with_location();
+    let mut tokens = tokens.map_err(|error| at(error.location, &error.message))?;
+    if let Some(last) = tokens.pop().filter(|last| last.token != Token::RParen) {
+        return Err(at(last.span.start, "this is never closed; close it"));
+    }
 
     let mut open = Vec::new();
     let mut last: Option<(&Token, Location)> = None;
