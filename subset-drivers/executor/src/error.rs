@@ -183,7 +183,7 @@ impl Error {
     }
 }
 
-fn list(items: &[impl ToString]) -> String {
+pub(crate) fn list(items: &[impl ToString]) -> String {
     const SHOWN: usize = 20;
     let shown: Vec<_> = items.iter().take(SHOWN).map(ToString::to_string).collect();
     match items.len().saturating_sub(SHOWN) {

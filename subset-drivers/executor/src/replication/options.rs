@@ -2,7 +2,7 @@
 
 use std::{fmt, sync::Arc};
 
-use crate::Progress;
+use crate::{Progress, guard::Cancellation};
 
 /// How to carry out a replication.
 #[derive(Clone)]
@@ -16,12 +16,20 @@ pub struct ReplicateOptions {
     pub mapping: bool,
     /// Accept a target that is a physical clone of the source.
     pub allow_clone: bool,
+    pub(super) cancellation: Cancellation,
     listener: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
 }
 
 impl Default for ReplicateOptions {
     fn default() -> Self {
-        Self { dry_run: false, shown_rows: 20, mapping: false, allow_clone: false, listener: None }
+        Self {
+            dry_run: false,
+            shown_rows: 20,
+            mapping: false,
+            allow_clone: false,
+            cancellation: Cancellation::default(),
+            listener: None,
+        }
     }
 }
 
@@ -63,6 +71,14 @@ impl ReplicateOptions {
     #[must_use]
     pub fn on_progress(mut self, listener: impl Fn(Progress) + Send + Sync + 'static) -> Self {
         self.listener = Some(Arc::new(listener));
+        self
+    }
+
+    /// Stops the run when `signal` completes, unless it is committing. It then rolls back and
+    /// returns [`Error::Cancelled`](crate::Error::Cancelled).
+    #[must_use]
+    pub fn cancel_on(mut self, signal: impl Future<Output = ()> + Send + 'static) -> Self {
+        self.cancellation = Cancellation::on(signal);
         self
     }
 
