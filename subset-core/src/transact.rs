@@ -89,7 +89,7 @@ impl Dialect {
     }
 
     /// The column's type without its size, or nothing in another dialect.
-    fn transact_type(self, column: &Column) -> String {
+    pub(crate) fn transact_type(self, column: &Column) -> String {
         let name = column.type_name.as_deref().filter(|_| self == Self::SqlServer);
         name.and_then(|name| name.split('(').next()).unwrap_or_default().trim().to_ascii_lowercase()
     }

@@ -64,6 +64,10 @@ impl<'a> Join<'a> {
             };
             let as_text = |sql, column: &Column| match column.kind {
                 Kind::Text { .. } => sql,
+                // SQL Server alone spells a UUID in upper case.
+                Kind::Uuid if crosses && self.dialect == Dialect::SqlServer => {
+                    format!("LOWER(CAST({sql} AS {text}))")
+                }
                 _ if crosses => format!("CAST({sql} AS {text})"),
                 _ => sql,
             };

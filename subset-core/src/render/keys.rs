@@ -42,6 +42,17 @@ impl KeyColumn<'_> {
         }
     }
 
+    /// Whether SQL Server has both sides in one code page. Compared with Unicode text, the tested
+    /// column could not use its index.
+    fn is_narrow(&self) -> bool {
+        let is_narrow = |column: &Column| {
+            matches!(&*Dialect::SqlServer.transact_type(column), "char" | "varchar")
+        };
+        is_narrow(self.tested)
+            && is_narrow(self.origin)
+            && self.tested.collation == self.origin.collation
+    }
+
     /// The key as the tested column would hold it. `None` if no value of that column equals it.
     fn fit<'v>(&self, value: Value<'v>) -> Option<Value<'v>> {
         match (&self.tested.kind, value) {
@@ -103,7 +114,11 @@ impl<'a> KeyTest<'a> {
         };
         raw(match self.dialect {
             Dialect::Postgres => self.arrays(&carriers),
-            Dialect::SqlServer if self.keys.len() > SHORT_LIST && carriers.iter().all(is_plain) => {
+            Dialect::SqlServer
+                if carriers.iter().all(is_plain)
+                    && (self.keys.len() > SHORT_LIST
+                        || self.columns.iter().any(KeyColumn::is_narrow)) =>
+            {
                 self.json(&carriers)
             }
             Dialect::MySql | Dialect::SqlServer | Dialect::Sqlite => self.list(&carriers),
@@ -155,7 +170,10 @@ impl<'a> KeyTest<'a> {
             let literals: Vec<_> = row
                 .iter()
                 .zip(carriers)
-                .map(|(value, column)| self.dialect.literal(value, &column.kind))
+                .map(|(value, column)| {
+                    let literal = |value: &Value<'_>| self.dialect.literal(value, &column.kind);
+                    self.dialect.storable_value(value, column, literal)
+                })
                 .collect();
             let (open, close) = if as_rows { ("(", ")") } else { ("", "") };
             let separator = if list.is_empty() { "" } else { "," };
@@ -184,7 +202,9 @@ impl<'a> KeyTest<'a> {
         let stored = |column: &Column| column.type_name.clone().unwrap_or_default();
         let read_as = |column: &Column| match column.kind {
             Kind::Timestamp { .. } => "datetime2(7)".to_owned(),
-            Kind::Text { .. } => "nvarchar(4000)".to_owned(),
+            Kind::Text { length: Some(..=4000) } => "nvarchar(4000)".to_owned(),
+            Kind::Text { .. } => "nvarchar(max)".to_owned(),
+            Kind::Integer { .. } => "bigint".to_owned(),
             _ => stored(column),
         };
         let outputs: Vec<_> = carriers
@@ -192,18 +212,22 @@ impl<'a> KeyTest<'a> {
             .enumerate()
             .map(|(index, column)| format!("{} {} '$[{index}]'", key_name(index), read_as(column)))
             .collect();
-        let value =
-            |index: usize| match (&carriers[index].kind, &self.columns[index].tested.collation) {
+        let value = |index: usize| {
+            let (column, name) = (&self.columns[index], key_name(index));
+            // The tested expression may name the parent's collation, and two named ones must agree.
+            let is_plain = column.expression == self.dialect.quote(&column.tested.name);
+            let collation = &if is_plain { column.tested } else { column.origin }.collation;
+            match (&carriers[index].kind, collation) {
                 (Kind::Timestamp { .. }, _) => {
-                    format!("CAST({} AS {})", key_name(index), stored(&carriers[index]))
+                    format!("CAST({name} AS {})", stored(&carriers[index]))
                 }
-                (Kind::Text { .. }, Some(collation)) => format!(
-                    "CAST({} COLLATE {collation} AS {})",
-                    key_name(index),
-                    stored(&carriers[index])
-                ),
-                _ => key_name(index),
-            };
+                (Kind::Text { .. }, Some(collation)) if column.is_narrow() => {
+                    format!("CAST({name} COLLATE {collation} AS varchar(8000))")
+                }
+                (Kind::Text { .. }, Some(collation)) => format!("{name} COLLATE {collation}"),
+                _ => name,
+            }
+        };
         self.matches_row_of(
             &format!("OPENJSON({document}) WITH ({}) AS [subset keys]", outputs.join(", ")),
             value,

@@ -226,3 +226,42 @@ async fn live_sqlserver_subsets_the_chinook_dataset() {
     }
     remove([source, target]).await;
 }
+
+#[tokio::test]
+#[ignore = "needs SUBSET_TEST_SQLSERVER"]
+async fn live_sqlserver_follows_few_and_many_keys_of_each_type() {
+    let keys = [
+        ("tinyint", "n"),
+        ("varchar(9)", "CONCAT(N'é\"', n)"),
+        ("char(9)", "CONCAT('a', n)"),
+        ("nvarchar(9)", "CONCAT(N'漢''', n)"),
+        ("decimal(20,2)", "n + 100000000000000000.25"),
+        ("money", "n + 900000000000000.0001"),
+        ("datetime", "DATEADD(day, n, CAST('2024-01-01T00:00:00.003' AS datetime))"),
+        ("date", "DATEADD(day, n, CAST('2024-01-01' AS date))"),
+        ("datetimeoffset(3)", "CONCAT(1900 + n, '-01-01T00:00:00.5+05:45')"),
+        ("uniqueidentifier", "NEWID()"),
+        ("varbinary(4)", "CAST(n AS binary(4))"),
+    ];
+    let numbers: Vec<_> = (0..100).map(|number| format!("({number})")).collect();
+    let mut script = format!(
+        "CREATE TABLE roots (n int PRIMARY KEY); INSERT roots VALUES {};",
+        numbers.join(", ")
+    );
+    for (number, (sort, value)) in keys.iter().enumerate() {
+        script += &format!(
+            "CREATE TABLE parent{number} (id {sort} PRIMARY KEY, n int NOT NULL REFERENCES roots);
+            CREATE TABLE child{number} (id {sort} NOT NULL REFERENCES parent{number});
+            INSERT parent{number} SELECT CAST({value} AS {sort}), n FROM roots;
+            INSERT child{number} SELECT id FROM parent{number};"
+        );
+    }
+    let (source, target) = (Scratch::new(&script).await, Scratch::new("").await);
+    for count in [3, 70] {
+        let spec = Spec::from_toml(&format!("tables.roots.where = 'n < {count}'"), "spec").unwrap();
+        let options = CopyOptions::new().existing(Existing::Replace);
+        let report = copy(&source.database, &target.database, &spec, &options).await.unwrap();
+        assert_eq!(target.contents().await.len(), count * (1 + 2 * keys.len()), "{report:?}");
+    }
+    remove([source, target]).await;
+}
