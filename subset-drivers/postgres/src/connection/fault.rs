@@ -3,7 +3,7 @@
 use std::error::Error as _;
 
 use subset_executor::{Error, Failure};
-use tokio_postgres::error::{DbError, Severity};
+use tokio_postgres::error::{DbError, Severity, SqlState};
 
 /// Why a request failed.
 pub enum Fault {
@@ -85,10 +85,13 @@ impl Fault {
     }
 }
 
-/// A data error quotes the value, which stays out unless it is a literal of the statement.
+/// A data error quotes the value, which stays out unless it is a literal of the statement. In the
+/// errors about encodings, the quotes hold those encodings' names.
 fn without_values(error: &DbError) -> String {
     let mut message = error.message().to_owned();
     if error.code().code().starts_with("22")
+        && *error.code() != SqlState::UNTRANSLATABLE_CHARACTER
+        && *error.code() != SqlState::CHARACTER_NOT_IN_REPERTOIRE
         && error.position().is_none()
         && let (Some(first), Some(last)) = (message.find('"'), message.rfind('"'))
     {

@@ -126,6 +126,7 @@ impl Journal {
     }
 
     /// Queries for others' objects that depend on the run's, and for the run's own, newest first.
+    /// Indexes and constraints, which the journal does not list, count as parts of their tables.
     /// In a copy restored from a dump the OIDs mean other things, so its entries do not count.
     fn survey(&self) -> String {
         let table = &self.table;
@@ -133,11 +134,14 @@ impl Journal {
             format!("(SELECT catalogue, object FROM {table} WHERE created AND journal = tableoid)");
         format!(
             "LOCK {table};
-             SELECT DISTINCT pg_describe_object(classid, objid, 0) FROM pg_depend
-             WHERE (refclassid, refobjid) IN {ours} AND (classid, objid) NOT IN {ours}
-               AND (classid = 'pg_class'::regclass AND objid IN (SELECT oid FROM pg_class WHERE relkind IN ('r', 'p', 'f'))
-                    OR (classid, objid) NOT IN (SELECT classid, objid FROM pg_depend
-                                                WHERE deptype IN ('a', 'i') AND (refclassid, refobjid) IN {ours}));
+             WITH RECURSIVE parts (catalogue, object) AS (
+                 {ours} UNION
+                 SELECT classid, objid FROM parts JOIN pg_depend ON (refclassid, refobjid) = (catalogue, object)
+                 WHERE deptype <> 'n' AND (classid, objid) NOT IN
+                     (SELECT tableoid, oid FROM pg_class WHERE relkind IN ('r', 'p', 'f')))
+             SELECT pg_describe_object(classid, objid, 0) FROM (
+                 SELECT classid, objid FROM parts JOIN pg_depend ON (refclassid, refobjid) = (catalogue, object)
+                 EXCEPT TABLE parts) AS others;
              SELECT type, identity FROM {ours} AS ours, pg_identify_object(catalogue, object, 0)
              WHERE (catalogue, object) NOT IN (SELECT classid, objid FROM pg_depend WHERE deptype IN ('e', 'i') AND objsubid = 0)
                AND identity IS NOT NULL

@@ -6,6 +6,7 @@
 use std::{
     collections::{HashMap, HashSet},
     sync::{Arc, Mutex},
+    time::Duration,
 };
 
 use futures::{FutureExt, future::try_join_all};
@@ -14,7 +15,7 @@ use subset_executor::{
     Error, Failure, Result,
     driver::{Input, Load, Loading, Order, TableState},
 };
-use tokio::task::JoinSet;
+use tokio::{task::JoinSet, time::timeout};
 
 use super::{create::Creator, journal::Journal, not_begun, sequences, values};
 use crate::{
@@ -30,6 +31,8 @@ const MANY_ROWS: u64 = 50_000;
 const UNKNOWN_ROWS: u64 = 5_000;
 /// The most tables or statements for one transaction, since the server's table of locks is small.
 const AT_ONCE: usize = 200;
+/// A pooler with no server connection to spare accepts a client, and keeps its first query waiting.
+const POOLER_PATIENCE: Duration = Duration::from_secs(3);
 
 pub struct ParallelLoad {
     origin: Origin,
@@ -99,7 +102,10 @@ impl ParallelLoad {
         }
         let creator = Creator::new(load)?;
         let Ok(first) = origin.connect().await else { return Ok(None) };
-        let Some(journal) = Journal::place(&first).await? else { return Ok(None) };
+        let Ok(place) = timeout(POOLER_PATIENCE, Journal::place(&first)).await else {
+            return Ok(None);
+        };
+        let Some(journal) = place? else { return Ok(None) };
 
         let mut indexes = HashMap::<_, Vec<_>>::new();
         for statement in creator.phases(|phase| phase == Phase::Indexes) {
