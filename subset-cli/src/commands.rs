@@ -110,14 +110,13 @@ async fn replicate(arguments: ReplicateArguments, interrupt: &Interrupt) -> Resu
     let (source, target) = (connect(&arguments.from)?, connect(&arguments.to)?);
 
     let line = ProgressLine::start("connecting");
-    let mut options = ReplicateOptions::new().on_progress(line.listener());
+    let mut options =
+        ReplicateOptions::new().on_progress(line.listener()).cancel_on(interrupt.requested());
     options.dry_run = arguments.dry_run;
     options.shown_rows = arguments.shown_rows.unwrap_or(options.shown_rows);
     options.mapping = arguments.mapping;
     options.allow_clone = arguments.allow_clone;
-    let report = interrupt
-        .unless_requested(replication::replicate(&source, &target, &spec, &options))
-        .await?;
+    let report = replication::replicate(&source, &target, &spec, &options).await?;
     drop(line);
 
     if arguments.json { print_json(&report) } else { print(&text::replication(&report)) }

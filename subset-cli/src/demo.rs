@@ -35,14 +35,16 @@ pub async fn run(kept: Option<&Path>, interrupt: &Interrupt) -> Result<(), Failu
         .text("table", |(all, _)| all.table.to_string())
         .numbers("shop.db", |(all, _)| all.rows)
         .numbers("lisbon.db", |(_, chosen)| chosen.rows)
-        .text("why", |(_, chosen)| chosen.reason.clone());
+        .text("why", |(_, chosen)| chosen.reason.split(';').next().unwrap_or_default().to_owned())
+        .fitted();
     let ending = match kept {
         Some(folder) => format!("Both databases are in {}.", secrets::shown(folder)),
         None => "`subset demo FOLDER` keeps both databases, to try other commands on.".to_owned(),
     };
     output::print(&format!(
-        "shop.db is a small shop with a cycle: each order points at its customer, and each customer\n\
-         at a favourite order. This takes Lisbon's customers, all that is theirs, and what that needs:\n\n\
+        "shop.db is a small shop with a cycle: each order points at its customer, and\n\
+         each customer at a favourite order. This takes Lisbon's customers, all that is\n\
+         theirs, and what that needs:\n\n\
          $ subset copy --from sqlite:shop.db --to sqlite:lisbon.db \\\n      \
          --mode related --where \"{table}: {predicate}\"\n\n\
          {counts}\n\

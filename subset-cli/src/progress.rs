@@ -7,9 +7,9 @@ use subset_drivers::{Progress, TableName};
 
 use crate::output;
 
-const WAITING: &str = "{spinner} {elapsed:>3} {wide_msg}";
-const LOADING: &str = "{spinner} {elapsed:>3} {human_pos} rows, {wide_msg}";
-const LOADING_KNOWN: &str = "{spinner} {elapsed:>3} [{bar:20}] {human_pos} rows, {wide_msg}";
+const WAITING: &str = "{spinner} {elapsed:>3} {msg}";
+const LOADING: &str = "{spinner} {elapsed:>3} {human_pos} rows, {msg}";
+const LOADING_KNOWN: &str = "{spinner} {elapsed:>3} [{bar:20}] {human_pos} rows, {msg}";
 
 /// The line. Dropping it clears it.
 pub struct ProgressLine(ProgressBar);

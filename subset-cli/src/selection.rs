@@ -45,6 +45,12 @@ pub fn read_spec(path: Option<&Path>) -> Result<Spec, Failure> {
                 _ => format!("cannot read the spec {name}: {error}"),
             })
         })?;
+    // A failed `> subset.toml` leaves such a file, and it must not copy a whole database.
+    if text.trim().is_empty() {
+        return Err(Failure::Usage(format!(
+            "the spec {name} is empty; write it, or leave out --spec"
+        )));
+    }
     Ok(Spec::from_toml(&text, &name)?)
 }
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use unicode_width::UnicodeWidthStr;
+use console::{Term, measure_text_width, truncate_str};
 
 use super::number;
 
@@ -11,11 +11,21 @@ pub struct Columns<'a, T> {
     items: &'a [T],
     /// Each column's cells, padded to one width, with its heading first.
     columns: Vec<Vec<String>>,
+    /// The width at which lines are cut short.
+    width: Option<usize>,
 }
 
 impl<'a, T> Columns<'a, T> {
     pub fn new(items: &'a [T]) -> Self {
-        Self { items, columns: Vec::new() }
+        Self { items, columns: Vec::new(), width: None }
+    }
+
+    /// On a terminal, cuts the last column short rather than let lines wrap, if some of it still shows.
+    pub fn fitted(mut self) -> Self {
+        let others = self.columns.iter().rev().skip(1);
+        let least = others.map(|column| measure_text_width(&column[0]) + 2).sum::<usize>() + 20;
+        self.width = Term::stdout().size_checked().map(|(_, width)| usize::from(width).max(least));
+        self
     }
 
     /// Adds a column of text, unless every cell is empty.
@@ -44,9 +54,9 @@ impl<'a, T> Columns<'a, T> {
         let mut cells = vec![heading.to_owned()];
         cells.extend(self.items.iter().map(|item| cell(item).replace(['\n', '\r', '\t'], " ")));
         if cells[1..].iter().any(|cell| !cell.is_empty()) {
-            let width = cells.iter().map(|cell| cell.width()).max().unwrap_or(0);
+            let width = cells.iter().map(|cell| measure_text_width(cell)).max().unwrap_or(0);
             let padded = cells.into_iter().map(|cell| {
-                let padding = " ".repeat(width - cell.width());
+                let padding = " ".repeat(width - measure_text_width(&cell));
                 pad(cell, padding)
             });
             self.columns.push(padded.collect());
@@ -62,7 +72,11 @@ impl<T> fmt::Display for Columns<'_, T> {
             let cells: Vec<_> = self.columns.iter().map(|column| column[row].as_str()).collect();
             match cells.join("  ").trim_end() {
                 "" => {}
-                line => writeln!(formatter, "{line}")?,
+                line => writeln!(
+                    formatter,
+                    "{}",
+                    truncate_str(line, self.width.unwrap_or(usize::MAX), "…")
+                )?,
             }
         }
         Ok(())

@@ -7,6 +7,8 @@ use super::{Columns, counted, section};
 /// Above this many tables, those with no rows are counted instead of listed.
 const LISTED_IN_FULL: usize = 50;
 
+const REMARKS_SHOWN: usize = 10;
+
 pub fn report(report: &Report) -> String {
     let listed: Vec<_> = report
         .tables
@@ -20,13 +22,14 @@ pub fn report(report: &Report) -> String {
         .rare_numbers("existing", |table| table.existing)
         .rare_numbers("differing", |table| table.differing)
         .text("why", |table| if report.dry_run { table.reason.clone() } else { String::new() })
+        .fitted()
         .to_string();
     if let unlisted @ 1.. = (report.tables.len() - listed.len()) as u64 {
         text += &format!("({} with no rows)\n", counted(unlisted, "table"));
     }
     text += &references(&report.references);
-    text += &section("Not carried over", &report.left_out);
-    text += &section("Worth a look", &report.advice);
+    text += &section("Not carried over", abridged(&report.left_out));
+    text += &section("Worth a look", abridged(&report.advice));
 
     let size = format!(
         "{} of {}",
@@ -40,6 +43,12 @@ pub fn report(report: &Report) -> String {
     }
 }
 
+fn abridged(entries: &[String]) -> impl Iterator<Item = String> {
+    let more = entries.len().saturating_sub(REMARKS_SHOWN);
+    let rest = (more > 0).then(|| format!("and {more} more, which --json and --report list"));
+    entries.iter().take(REMARKS_SHOWN).cloned().chain(rest)
+}
+
 /// The references that changed the subset.
 fn references(references: &[ReferenceReport]) -> String {
     let counts = |entry: &ReferenceReport| {
@@ -51,10 +60,10 @@ fn references(references: &[ReferenceReport]) -> String {
         return String::new();
     }
     let columns = Columns::new(&active)
-        .text("reference", |entry| entry.reference.to_string())
         .rare_numbers("set to NULL", |entry| counts(entry)[0])
         .rare_numbers("parents brought", |entry| counts(entry)[1])
         .rare_numbers("children brought", |entry| counts(entry)[2])
-        .rare_numbers("kept out", |entry| counts(entry)[3]);
+        .rare_numbers("kept out", |entry| counts(entry)[3])
+        .text("by reference", |entry| entry.reference.to_string());
     format!("\n{columns}")
 }

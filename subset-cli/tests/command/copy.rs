@@ -1,6 +1,6 @@
-//! `copy` and `demo`.
+//! The commands that write: `copy`, `replicate` and `demo`.
 
-use subset_drivers::Report;
+use subset_drivers::{Report, replication::ReplicationReport};
 
 use crate::{COPY, Folder, SHOP, assert_line};
 
@@ -10,7 +10,7 @@ fn a_copy_ends_with_its_counts() {
     let out = folder.run(COPY, &["--where", "customers: id = 1"]).succeeds();
     assert_line(&out, "customers 1");
     assert_line(&out, "orders 2");
-    assert_line(&out, "customers(referrer_id) -> customers 1");
+    assert_line(&out, "1 customers(referrer_id) -> customers");
     assert_eq!((folder.copied("customers"), folder.copied("orders")), (vec![1], vec![1, 2]));
 }
 
@@ -87,4 +87,21 @@ fn the_demo_shows_a_subset_and_overwrites_nothing() {
     folder.run("demo kept", &[]).succeeds();
     folder.run("verify sqlite:kept/lisbon.db", &[]).succeeds();
     folder.run("demo kept", &[]).fails(2, "exists already");
+}
+
+#[test]
+fn replicate_shows_its_changes_and_then_makes_them() {
+    let folder = Folder::with_source(SHOP);
+    folder.open("target.db").execute_batch(SHOP).unwrap();
+    folder.write("merge.toml", "[replicate.customers]\nkey = ['name']");
+    let merge = "replicate --from sqlite:source.db --to sqlite:target.db --spec merge.toml";
+    let out = folder.run(merge, &["--dry-run", "--shown-rows=1"]).succeeds();
+    assert_line(&out, "and 5 more");
+    assert_line(&out, "customers 3 0 0 3 name");
+    assert_eq!(folder.copied("orders").len(), 6);
+
+    let json = folder.run(merge, &["--json", "--mapping"]).succeeds();
+    let report: ReplicationReport = serde_json::from_str(&json).unwrap();
+    assert_eq!(report.new_key("orders", 1), Some(&7.into()));
+    assert_eq!(folder.copied("orders").len(), 12);
 }

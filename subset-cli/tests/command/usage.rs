@@ -7,6 +7,7 @@ fn a_wrong_call_or_spec_is_status_2_and_writes_nothing() {
     let folder = Folder::with_source(SHOP);
     folder.write("typo.toml", "[tables.orders]\nwere = 'id = 1'");
     folder.write("utf16.toml", b"\xff\xfem\0");
+    folder.write("empty.toml", "\n");
     for (argument, message) in [
         ("--where=id = 1", "a table, a colon and a predicate"),
         ("--where=custmers: id = 1", "did you mean customers?"),
@@ -14,6 +15,7 @@ fn a_wrong_call_or_spec_is_status_2_and_writes_nothing() {
         ("--where=orders: nope = 1", "nope"),
         ("--spec=typo.toml", "typo.toml:2:1"),
         ("--spec=utf16.toml", "save it as UTF-8"),
+        ("--spec=empty.toml", "is empty"),
         ("--spec=missing.toml", "missing.toml"),
         ("--mode=relatd", "related"),
     ] {

@@ -1,9 +1,6 @@
 //! The report's graph as SVG. A large schema shows the part around its filters.
 
-use std::{
-    cmp::Reverse,
-    collections::{BTreeMap, BTreeSet, BinaryHeap},
-};
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 
 use maud::{Markup, html};
 use subset_core::Choice;
@@ -13,14 +10,17 @@ use unicode_width::UnicodeWidthStr;
 use super::{
     Shade, edge_label,
     layout::{Frame, Layout, Parents},
-    page::{Page, counted, effects, number},
+    page::{CHOICES, Page, counted, effects, number},
 };
 
 /// The most tables drawn. More would be a tangle that nobody can read.
 const MOST_TABLES: usize = 30;
 
+/// The most neighbours that one table brings into the drawing, so that a hub does not fill it.
+const MOST_NEIGHBOURS: usize = 7;
+
 /// The most characters of a name in one line of a box.
-const LINE_LENGTH: usize = 24;
+const LINE_LENGTH: usize = 26;
 
 /// The width of the page's content. The sizes here are in pixels, and match page.css.
 const PAGE_WIDTH: f64 = 1200.0;
@@ -33,7 +33,7 @@ pub(super) fn section(page: &Page<'_>) -> Markup {
         return html! {};
     }
     let drawing = Drawing::new(page, &drawn);
-    let shades = [Choice::Filtered, Choice::Narrowed, Choice::Needed, Choice::Whole, Choice::Empty]
+    let shades = CHOICES
         .into_iter()
         .filter(|choice| {
             drawn.iter().any(|&position| page.report.tables[position].choice == *choice)
@@ -45,7 +45,7 @@ pub(super) fn section(page: &Page<'_>) -> Markup {
             p.hint {
                 @if drawn.len() < page.report.tables.len() {
                     (drawn.len()) " of " (counted(page.report.tables.len() as u64, "table"))
-                    ": the filtered ones and the largest around them. "
+                    ": the filtered ones and the largest around them; +N counts a table's other neighbours. "
                 }
                 "Arrows run from child to parent. Point at one for its counts; click a table to open it below."
             }
@@ -63,29 +63,38 @@ pub(super) fn section(page: &Page<'_>) -> Markup {
 /// The positions of the tables to draw. It grows from the filtered ones, a neighbour at a time.
 fn choose(page: &Page<'_>) -> BTreeSet<usize> {
     let tables = &page.report.tables;
-    let claim = |position: usize, distance: Option<usize>| Claim {
+    let claim = |position: usize, connected: bool| Claim {
         filtered: tables[position].choice == Choice::Filtered,
         has_rows: tables[position].rows > 0,
         shaped: matches!(tables[position].choice, Choice::Narrowed | Choice::Needed),
-        connected: distance.is_some(),
+        connected,
         rows: tables[position].rows,
-        nearness: distance.map(Reverse),
         references: page.links[position].len(),
         position,
     };
     let mut queue: BinaryHeap<_> =
-        (0..tables.len()).map(|position| claim(position, None)).collect();
+        (0..tables.len()).map(|position| claim(position, false)).collect();
     let mut chosen = BTreeSet::new();
     while chosen.len() < MOST_TABLES
-        && let Some(Claim { position, nearness, .. }) = queue.pop()
+        && let Some(Claim { position, .. }) = queue.pop()
     {
         if chosen.insert(position) {
-            let distance = nearness.map_or(1, |Reverse(distance)| distance + 1);
-            let neighbours = page.links[position].iter().flat_map(|link| [link.child, link.parent]);
-            queue.extend(neighbours.map(|other| claim(other, Some(distance))));
+            let claims: BTreeSet<_> =
+                undrawn(page, position, &chosen).map(|other| claim(other, true)).collect();
+            queue.extend(claims.into_iter().rev().take(MOST_NEIGHBOURS));
         }
     }
     chosen
+}
+
+/// A table's parents and children that are not in the drawing, each once.
+fn undrawn(
+    page: &Page<'_>,
+    position: usize,
+    drawn: &BTreeSet<usize>,
+) -> impl Iterator<Item = usize> + use<> {
+    let neighbours = page.links[position].iter().flat_map(|link| [link.child, link.parent]);
+    neighbours.filter(|other| !drawn.contains(other)).collect::<BTreeSet<_>>().into_iter()
 }
 
 /// A table's claim to be drawn. Earlier fields weigh more.
@@ -98,7 +107,6 @@ struct Claim {
     /// Whether it is next to a table that is drawn.
     connected: bool,
     rows: u64,
-    nearness: Option<Reverse<usize>>,
     references: usize,
     position: usize,
 }
@@ -119,7 +127,11 @@ impl<'a> Drawing<'a> {
             let mut lines = wrap(&table.table.name);
             let schema = table.table.schema.as_ref().filter(|_| page.several_schemas);
             let schema = schema.map(|schema| format!("{schema} · ")).unwrap_or_default();
-            lines.push(schema + &counted(table.rows, "row"));
+            let more = match undrawn(page, position, drawn).count() {
+                0 => String::new(),
+                count => format!(" · +{count}"),
+            };
+            lines.push(schema + &counted(table.rows, "row") + &more);
             drawing.boxes.insert(position, lines);
             for link in page.links[position]
                 .iter()
@@ -151,12 +163,15 @@ impl<'a> Drawing<'a> {
         let (width, height) = layout.size();
         // It may shrink a little to fit. Past that it scrolls, so that its text stays readable.
         let bounds = format!("max-width:{width:.0}px;min-width:{:.0}px", width * 0.7);
+        // Arrows that had an effect go on top.
+        let mut arrows: Vec<_> = self.arrows.iter().collect();
+        arrows.sort_by_key(|(_, reports)| had_effect(reports));
         html! {
             svg viewBox=(format!("0 0 {width:.0} {height:.0}")) style=(bounds) {
                 marker #head viewBox="0 0 10 10" refX="9" refY="5" markerWidth="9" markerHeight="9" markerUnits="userSpaceOnUse" orient="auto" {
                     path d="M0 0L10 5L0 10z" {}
                 }
-                @for (&ends, reports) in &self.arrows { (self.arrow(&layout, ends, reports).unwrap_or_default()) }
+                @for (&ends, reports) in arrows { (self.arrow(&layout, ends, reports).unwrap_or_default()) }
                 @for (&position, lines) in &self.boxes { (self.table_box(&layout, position, lines).unwrap_or_default()) }
             }
         }
@@ -186,10 +201,9 @@ impl<'a> Drawing<'a> {
     ) -> Option<Markup> {
         let path = layout.path(child, parent)?;
         let nulled = reports.iter().any(|report| report.nulled > 0);
-        let active = reports.iter().any(|report| !effects(report).is_empty());
         let tables = &self.page.report.tables;
         Some(html! {
-            g.arrow.active[active].nulled[nulled] {
+            g.arrow.active[had_effect(reports)].nulled[nulled] {
                 title {
                     (tables[child].table) " → " (tables[parent].table)
                     @for report in reports {
@@ -204,12 +218,17 @@ impl<'a> Drawing<'a> {
     }
 }
 
+fn had_effect(reports: &[&ReferenceReport]) -> bool {
+    reports.iter().any(|report| !effects(report).is_empty())
+}
+
 /// A name in lines, broken after an underscore or a space where it has one.
 fn wrap(name: &str) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
     for word in name.split_inclusive(['_', ' ']) {
         let characters: Vec<_> = word.chars().collect();
-        for piece in characters.chunks(LINE_LENGTH) {
+        let pieces = characters.len().div_ceil(LINE_LENGTH);
+        for piece in characters.chunks(characters.len().div_ceil(pieces)) {
             match lines.last_mut() {
                 Some(line) if line.chars().count() + piece.len() <= LINE_LENGTH => {
                     line.extend(piece)

@@ -100,8 +100,9 @@ fn mermaid_text(text: &str) -> String {
         };
         match character {
             _ if plain => character.to_string(),
-            // Formulas are found after the codes are read, so a word joiner parts their `$$`.
+            // Formulas and icons are found after the codes are read, so a word joiner parts their marks.
             '$' if before.ends_with('$') => "#8288;#36;".to_owned(),
+            ':' if after.starts_with("fa-") => "#58;#8288;".to_owned(),
             _ => format!("#{};", u32::from(character)),
         }
     };
@@ -121,7 +122,7 @@ mod tests {
     fn mermaid_keeps_plain_names_and_encodes_the_rest() {
         assert_eq!(mermaid_text("public.order_items, größe"), "public.order_items, größe");
         assert_eq!(mermaid_text("_a_ \"]<b>#1;"), "#95;a#95; #34;#93;#60;b#62;#35;1#59;");
-        assert_eq!(mermaid_text("$$"), "#36;#8288;#36;");
+        assert_eq!(mermaid_text("$$ fa:fa-x"), "#36;#8288;#36; fa#58;#8288;fa#45;x");
         assert_eq!(mermaid_text("direction TB www.a"), "direction#32;TB www#46;a");
     }
 

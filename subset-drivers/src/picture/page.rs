@@ -11,11 +11,15 @@ use subset_executor::{ReferenceReport, Report, TableReport};
 
 use super::{Shade, drawing, edge_label};
 
-/// Above this many tables, those with no rows are folded away.
-const LISTED_IN_FULL: usize = 50;
+/// The ways of choosing a table's rows, in the order in which the page lists them.
+pub(super) const CHOICES: [Choice; 5] =
+    [Choice::Filtered, Choice::Narrowed, Choice::Needed, Choice::Whole, Choice::Empty];
+
+/// A group of more tables than this starts folded.
+const LISTED_IN_FULL: usize = 40;
 
 /// Above this many entries, a list of remarks is folded after the first few.
-const REMARKS_SHOWN: usize = 5;
+const REMARKS_SHOWN: usize = 3;
 
 /// A page for a run or a dry run, under `title`: the graph with counts, and each table's reason,
 /// references, time and SQL. For the SQL and all counts, run with
@@ -36,9 +40,9 @@ pub fn html(report: &Report, title: &str) -> String {
             body {
                 header { h1 { (heading) } p.route { (title) } }
                 (page.totals())
-                (remarks("Worth a look", &report.advice))
-                (remarks("Not carried over", &report.left_out))
                 (drawing::section(&page))
+                div #advice { (remarks("Worth a look", &report.advice)) }
+                (remarks("Not carried over", &report.left_out))
                 (page.tables())
             }
         }
@@ -100,33 +104,38 @@ impl<'a> Page<'a> {
                     @if count > 0 { li.unusual { b { (number(count)) } (label) } }
                 }
                 li { b { (duration(self.report.seconds)) } "in all" }
+                @if let count @ 1.. = self.report.advice.len() as u64 {
+                    li { b { (counted(count, "thing")) } a href="#advice" { "worth a look" } }
+                }
             }
         }
     }
 
     fn tables(&self) -> Markup {
-        let tables = &self.report.tables;
-        let mut order: Vec<_> = (0..tables.len()).collect();
-        order.sort_by_key(|&position| {
-            (tables[position].choice != Choice::Filtered, Reverse(tables[position].rows))
-        });
-        let (listed, folded): (Vec<_>, Vec<_>) = order.into_iter().partition(|&position| {
-            let table = &tables[position];
-            tables.len() <= LISTED_IN_FULL
-                || table.rows + table.skipped > 0
-                || table.choice == Choice::Filtered
-        });
         html! {
             section {
                 h2 { "Tables" }
-                p.hint { "Filtered tables come first, then the largest. Open one for its references and SQL." }
-                div.line.headings { span { "table" } span.number { "rows" } span {} span.number { "time" } span { "why" } }
-                @for position in listed { (self.table(position)) }
-                @if !folded.is_empty() {
-                    details.folded {
-                        summary { (counted(folded.len() as u64, "table")) " with no rows" }
-                        @for position in folded { (self.table(position)) }
-                    }
+                p.hint { "The largest of each group come first. Open a table for its references and SQL." }
+                div.line.headings {
+                    span { "table" } span.number { "rows" } span {}
+                    span.number { @if !self.report.dry_run { "time" } } span { "why" }
+                }
+                @for choice in CHOICES { (self.group(choice)) }
+            }
+        }
+    }
+
+    fn group(&self, choice: Choice) -> Markup {
+        let tables = &self.report.tables;
+        let mut members: Vec<_> =
+            (0..tables.len()).filter(|&position| tables[position].choice == choice).collect();
+        members.sort_by_key(|&position| Reverse(tables[position].rows));
+        let rows = members.iter().map(|&position| tables[position].rows).sum();
+        html! {
+            @if !members.is_empty() {
+                details.group open[members.len() <= LISTED_IN_FULL] {
+                    summary { b { (Shade::of(choice).meaning) } ": " (counted(members.len() as u64, "table")) ", " (counted(rows, "row")) }
+                    @for position in members { (self.table(position)) }
                 }
             }
         }
@@ -153,7 +162,7 @@ impl<'a> Page<'a> {
                     span.name { (self.name(position)) }
                     span.number { (number(table.rows)) }
                     span.bar { i style={ "width:" (share) "%" } {} }
-                    span.number.time { (duration(table.seconds)) }
+                    span.number.time { @if !self.report.dry_run { (duration(table.seconds)) } }
                     span.why { (table.reason) }
                 }
                 // A link to an element inside a closed `details` opens it.
@@ -177,7 +186,7 @@ impl<'a> Page<'a> {
         html! {
             @if !neighbours.is_empty() {
                 div.neighbours { table {
-                    thead { tr { th { (heading) } th.number { "rows" } th { "by" } th { "effect" } } }
+                    thead { tr { th { (heading) " (" (neighbours.len()) ")" } th.number { "rows" } th { "by" } th { "effect" } } }
                     @for (other, report) in neighbours {
                         tr.(Shade::of(tables[other].choice).class) {
                             td.name { a href={ "#table-" (other) } { (self.name(other)) } }

@@ -18,6 +18,7 @@ mod targets;
 mod tenants;
 mod undeclared;
 mod values;
+mod verification;
 mod waiting;
 
 use super::Case;
@@ -40,6 +41,7 @@ pub(super) fn all() -> Vec<Case> {
         faults::all(),
         waiting::all(),
         shapes::all(),
+        verification::all(),
     ];
     topics.into_iter().flatten().collect()
 }

@@ -1,0 +1,103 @@
+//! Looking a database over: dangling references, lagging counters and likely undeclared references.
+
+use subset_core::{Dialect, ReferenceSpec, Spec};
+use subset_executor::verification::{suggest, verify};
+
+use crate::conformance::{Case, Rights, cases, data::Data, lab::Lab, scratch::Must};
+
+pub(super) fn all() -> Vec<Case> {
+    cases![
+        verify_counts_orphans_of_declared_and_undeclared_references,
+        verify_finds_a_counter_that_lags,
+        verify_reads_a_sequence_in_either_direction_or_says_that_it_may_not,
+        suggestions_are_the_guesses_that_the_rows_bear_out
+    ]
+}
+
+async fn verify_counts_orphans_of_declared_and_undeclared_references(lab: Lab) {
+    let data = Data::new()
+        .table("posts", "id key", "1 | 2")
+        .table("likes", "id key, post_id null -> posts", "1, 1 | 2, NULL | 3, 8 | 4, 8")
+        .table("notes", "id key, sort, about", "1, 1, 2 | 2, 1, 9 | 3, 2, 9")
+        .with_orphans();
+    let database = lab.database(&data).await;
+    let reader = database.with_rights(Rights::Read).await.unwrap_or(database);
+    let spec = Spec::new()
+        .reference(ReferenceSpec::new("notes", ["about"]).parent("posts").when("sort = 1"));
+
+    let found = verify(&reader.database, &spec).await.must("verifying");
+    let mut dangling: Vec<_> =
+        found.dangling.iter().map(|entry| (&*entry.reference.child.name, entry.rows)).collect();
+    dangling.sort();
+    assert_eq!(dangling, [("likes", 2), ("notes", 1)]);
+}
+
+async fn verify_finds_a_counter_that_lags(lab: Lab) {
+    let data =
+        Data::new().table("posts", "id serial", "1 | 2 | 7").table("drafts", "id serial", "");
+    let database = lab.database(&data).await;
+    let found = verify(&database.database, &Spec::new()).await.must("verifying");
+    assert!(found.is_sound() && found.counters_checked == 2, "{found:?}");
+
+    let set_back = match lab.dialect() {
+        Dialect::Postgres => "SELECT setval(pg_get_serial_sequence('posts', 'id'), 7, false)",
+        Dialect::SqlServer => "DBCC CHECKIDENT ('posts', RESEED, 6)",
+        Dialect::Sqlite => {
+            "DROP TABLE posts; CREATE TABLE posts (id INTEGER PRIMARY KEY AUTOINCREMENT);
+             INSERT INTO posts VALUES (7); UPDATE sqlite_sequence SET seq = 6 WHERE name = 'posts'"
+        }
+        // No statement sets AUTO_INCREMENT back. But a cached reading of it would seem to lag now.
+        _ => "INSERT INTO posts VALUES (50)",
+    };
+    database.execute(set_back).await;
+    let found = verify(&database.database, &Spec::new()).await.must("verifying");
+    let lagging: Vec<_> =
+        found.lagging.iter().map(|lag| (&*lag.counter.table.name, lag.next, lag.reached)).collect();
+    let expected = (lab.dialect() != Dialect::MySql).then_some(("posts", 7, 7));
+    assert_eq!(lagging, expected.as_slice());
+}
+
+async fn verify_reads_a_sequence_in_either_direction_or_says_that_it_may_not(lab: Lab) {
+    if lab.dialect() != Dialect::Postgres {
+        return lab.skip("about PostgreSQL's sequences");
+    }
+    let database = lab.blank().await;
+    let script = r#"
+        CREATE SEQUENCE "Count's down" INCREMENT -1;
+        CREATE SEQUENCE tickets MAXVALUE 9;
+        CREATE TABLE queue (id int DEFAULT nextval('"Count''s down"'), ticket int DEFAULT nextval('tickets'));
+        INSERT INTO queue VALUES (-5, 100), (3, NULL)"#;
+    database.execute(script).await;
+    let found = verify(&database.database, &Spec::new()).await.must("verifying");
+    let lagging: Vec<_> = found.lagging.iter().map(|lag| (lag.next, lag.reached)).collect();
+    assert_eq!(lagging, [(-1, -5)]);
+
+    let Some(reader) = database.with_rights(Rights::Read).await else { return };
+    database
+        .execute("CREATE SEQUENCE hidden; ALTER TABLE queue ALTER id SET DEFAULT nextval('hidden')")
+        .await;
+    let found = verify(&reader.database, &Spec::new()).await.must("verifying");
+    assert!(found.unreadable.iter().any(|counter| counter.column == "id"), "{found:?}");
+}
+
+async fn suggestions_are_the_guesses_that_the_rows_bear_out(lab: Lab) {
+    let data = Data::new()
+        .table("people", "id key, team_id", "1, 900 | 2, 1")
+        .table("teams", "id key", "1")
+        .table("posts", "id key, person_id null", "5, 2 | 6, NULL")
+        .table(
+            "comments",
+            "id key, subject_type text, subject_id",
+            "1, Post, 5 | 2, Person, 1 | 3, Team, 4",
+        );
+    let database = lab.database(&data).await;
+
+    let found = suggest(&database.database, &Spec::new()).await.must("suggesting");
+    let spec = found.into_iter().fold(Spec::new(), |spec, found| spec.reference(found.reference));
+    let references = database.schema().await.with_spec(&spec).unwrap().references;
+    let mut ends: Vec<_> =
+        references.iter().map(|entry| (&*entry.child.name, &*entry.parent.name)).collect();
+    ends.sort();
+    assert_eq!(ends, [("comments", "people"), ("comments", "posts"), ("posts", "people")]);
+    assert!(verify(&database.database, &spec).await.must("verifying").is_sound());
+}
