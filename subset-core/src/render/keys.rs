@@ -172,7 +172,13 @@ impl<'a> KeyTest<'a> {
                 .zip(carriers)
                 .map(|(value, column)| {
                     let literal = |value: &Value<'_>| self.dialect.literal(value, &column.kind);
-                    self.dialect.storable_value(value, column, literal)
+                    match (self.dialect, &column.kind, &column.type_name) {
+                        // Babelfish drops the offset of a literal that it converts by itself.
+                        (Dialect::SqlServer, Kind::Instant { .. }, Some(name)) => {
+                            format!("CAST({} AS {name})", literal(value))
+                        }
+                        _ => self.dialect.storable_value(value, column, literal),
+                    }
                 })
                 .collect();
             let (open, close) = if as_rows { ("(", ")") } else { ("", "") };
@@ -197,7 +203,12 @@ impl<'a> KeyTest<'a> {
 
     fn json(&self, carriers: &[Column]) -> String {
         let rows: Vec<_> = self.rows().collect();
-        let document = self.dialect.text_literal(&serde_json::to_string(&rows).unwrap_or_default());
+        let document = serde_json::to_string(&rows).unwrap_or_default();
+        // Babelfish's OPENJSON leaves escapes as they are.
+        if document.contains('\\') {
+            return self.list(carriers);
+        }
+        let document = self.dialect.text_literal(&document);
         // `datetime` reads a date by the login's language, and `datetime2` never does.
         let stored = |column: &Column| column.type_name.clone().unwrap_or_default();
         let read_as = |column: &Column| match column.kind {

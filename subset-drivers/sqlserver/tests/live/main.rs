@@ -261,7 +261,10 @@ async fn live_sqlserver_follows_few_and_many_keys_of_each_type() {
         let spec = Spec::from_toml(&format!("tables.roots.where = 'n < {count}'"), "spec").unwrap();
         let options = CopyOptions::new().existing(Existing::Replace);
         let report = copy(&source.database, &target.database, &spec, &options).await.unwrap();
-        assert_eq!(target.contents().await.len(), count * (1 + 2 * keys.len()), "{report:?}");
+        assert_eq!(report.tables.len(), 1 + 2 * keys.len());
+        for table in report.tables {
+            assert_eq!(table.rows, count, "{}", table.table);
+        }
     }
     remove([source, target]).await;
 }
