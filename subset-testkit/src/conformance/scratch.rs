@@ -70,6 +70,10 @@ impl Scratch {
         rows.iter().map(integer).collect()
     }
 
+    pub async fn select(&self, query: Query) -> Result<Vec<Row>> {
+        try_fetch(&*self.session().await, query).await
+    }
+
     /// What the tables of `shape` hold here.
     pub async fn read(&self, shape: &Data) -> Data {
         let (dialect, session) = (self.harness.dialect(), self.session().await);
@@ -97,7 +101,11 @@ impl Scratch {
 
 async fn fetch(session: &dyn Source, query: Query) -> Vec<Row> {
     let action = format!("running {:.300}", query.sql);
-    let batches: Vec<_> = session.query(query).try_collect().await.must(action);
+    try_fetch(session, query).await.must(action)
+}
+
+async fn try_fetch(session: &dyn Source, query: Query) -> Result<Vec<Row>> {
+    let batches: Vec<_> = session.query(query).try_collect().await?;
     let rows = batches.iter().flat_map(|batch| batch.iter());
-    rows.map(|row| row.map(Value::into_owned).collect()).collect()
+    Ok(rows.map(|row| row.map(Value::into_owned).collect()).collect())
 }

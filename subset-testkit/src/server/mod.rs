@@ -1,5 +1,7 @@
 //! Where throwaway databases live, and how each engine makes and removes one.
 
+mod templates;
+
 use std::{
     env, fmt, fs,
     hash::{BuildHasher, RandomState},

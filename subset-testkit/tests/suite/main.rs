@@ -2,13 +2,13 @@
 //! a server's tests show as ignored until its variable holds the URL of an administrator.
 
 mod datasets;
+mod fixtures;
 
 use std::{env, process::ExitCode};
 
 use libtest_mimic::Completion;
-use subset_executor::Result;
 use subset_testkit::{
-    Server,
+    Result, Server,
     conformance::{self, Trial},
 };
 
@@ -40,7 +40,7 @@ fn trials_on(
     engine: &str,
     server: impl Fn() -> Result<Server> + Copy + Send + Sync + 'static,
 ) -> Vec<Trial> {
-    conformance::suite(engine, server)
+    conformance::suite(engine, server).into_iter().chain(fixtures::trials(engine, server)).collect()
 }
 
 fn never(trial: &Trial, variable: &'static str) -> Trial {

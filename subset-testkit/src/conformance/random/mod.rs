@@ -7,15 +7,15 @@ mod specs;
 use std::{env, ops::Range};
 
 use rand::{SeedableRng, rngs::StdRng};
-use subset_core::{Dialect, Mode, Spec};
-use subset_executor::{CopyOptions, Error, Report, Result, copy};
+use subset_core::{Dialect, Mode, Query, Spec};
+use subset_executor::{CopyOptions, Error, Report, Result, copy, plan};
 
 use super::{
     Case, Rights, cases,
     data::Data,
     lab::Lab,
     model::{Outcome, predict},
-    scratch::Must,
+    scratch::{Must, Scratch},
 };
 
 pub(super) fn all() -> Vec<Case> {
@@ -101,8 +101,32 @@ impl Scenario {
             let found = found.map(|it| if options.dry_run { format!("dry run: {it}") } else { it });
             mismatch = found.or(mismatch);
         }
+        if let (None, Outcome::Copied(copied)) = (&mismatch, &expected) {
+            mismatch = match self.run_printed_sql(&source, &copied.data).await {
+                Ok(rows) if rows.is_empty() => None,
+                Ok(rows) => Some(format!("wrong rows from the printed SQL{rows}")),
+                Err(error) => Some(format!("the printed SQL fails: {error}")),
+            };
+        }
         lab.remove_all().await.must("removing databases");
         mismatch
+    }
+
+    /// How the rows of the `SELECT`s that `plan` prints differ from those expected. No run uses them.
+    async fn run_printed_sql(&self, source: &Scratch, expected: &Data) -> Result<String> {
+        let mut found = expected.clone();
+        for table in plan(&*source.database, &self.spec).await?.tables {
+            let position = found.position(&table.table.name);
+            let columns = found.schema.tables[position].columns.clone();
+            match table.sql {
+                None => found.rows[position].clear(),
+                Some(sql) if table.self_contained => {
+                    found.rows[position] = source.select(Query::new(sql, columns)).await?;
+                }
+                Some(_) => {}
+            }
+        }
+        Ok(expected.difference(&found))
     }
 }
 

@@ -1,0 +1,1 @@
+ALTER TABLE books ADD sequel_id integer;
