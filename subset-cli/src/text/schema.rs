@@ -15,13 +15,14 @@ pub fn schema(schema: &Schema) -> String {
         .tables
         .iter()
         .map(|entry| table(entry, by_child.get(&entry.name).map_or(&[], Vec::as_slice)));
-    format!(
+    let text = format!(
         "{}{}\n{}, {}.\n",
         tables.collect::<Vec<_>>().join("\n"),
         section("Other objects", &schema.other_objects),
         counted(schema.tables.len() as u64, "table"),
         counted(schema.references.len() as u64, "reference"),
-    )
+    );
+    text.trim_start().to_owned()
 }
 
 fn table(table: &Table, references: &[&Reference]) -> String {

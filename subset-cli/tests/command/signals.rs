@@ -16,11 +16,12 @@ fn a_signal_stops_a_running_query_and_leaves_the_target_as_it_was() {
     folder.run(COPY, &["--where=customers: id = 2"]).succeeds();
     for signal in ["INT", "TERM"] {
         let mut command = folder.command(COPY, &["--existing=replace", "--where", ENDLESS]);
-        let run = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut run = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         // The run is under way once its snapshot keeps a writer out of the source.
         let source = folder.open("source.db");
         source.busy_timeout(Duration::ZERO).unwrap();
         while source.execute_batch("BEGIN EXCLUSIVE; ROLLBACK").is_ok() {
+            assert!(run.try_wait().unwrap().is_none(), "the run ended by itself");
             thread::sleep(Duration::from_millis(20));
         }
         let kill = format!("kill -s {signal} {}", run.id());

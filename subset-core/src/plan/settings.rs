@@ -109,7 +109,7 @@ pub(crate) fn identity(table: &Table) -> Option<Vec<String>> {
     Some(table.key().map_or_else(address, <[_]>::to_vec)).filter(|columns| !columns.is_empty())
 }
 
-fn included(schema: &Schema, spec: &Spec) -> Result<Vec<bool>> {
+pub(crate) fn included(schema: &Schema, spec: &Spec) -> Result<Vec<bool>> {
     let homes: Vec<_> = (schema.tables.iter())
         .map(|table| table.name.schema.as_deref().or(schema.default_schema.as_deref()))
         .collect();

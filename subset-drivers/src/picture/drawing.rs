@@ -16,6 +16,9 @@ use super::{
 /// The most tables drawn. More would be a tangle that nobody can read.
 const MOST_TABLES: usize = 30;
 
+/// No table is added once this many arrows are drawn: the layout of a dense graph takes seconds.
+const MOST_ARROWS: usize = 120;
+
 /// The most neighbours that one table brings into the drawing, so that a hub does not fill it.
 const MOST_NEIGHBOURS: usize = 7;
 
@@ -75,10 +78,16 @@ fn choose(page: &Page<'_>) -> BTreeSet<usize> {
     let mut queue: BinaryHeap<_> =
         (0..tables.len()).map(|position| claim(position, false)).collect();
     let mut chosen = BTreeSet::new();
+    let mut arrow_count = 0;
     while chosen.len() < MOST_TABLES
+        && arrow_count < MOST_ARROWS
         && let Some(Claim { position, .. }) = queue.pop()
     {
         if chosen.insert(position) {
+            let links = page.links[position].iter().map(|link| [link.child, link.parent]);
+            let arrows: BTreeSet<_> =
+                links.filter(|ends| ends.iter().all(|end| chosen.contains(end))).collect();
+            arrow_count += arrows.len();
             let claims: BTreeSet<_> =
                 undrawn(page, position, &chosen).map(|other| claim(other, true)).collect();
             queue.extend(claims.into_iter().rev().take(MOST_NEIGHBOURS));

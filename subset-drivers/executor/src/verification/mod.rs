@@ -3,11 +3,14 @@
 #[cfg(feature = "suggest")]
 mod suggestion;
 
+use std::collections::HashSet;
+
 use futures::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 pub use subset_core::verification::{Counter, Lag};
 use subset_core::{
-    Dialect, Query, Reference, Rows, Schema, Spec, TableName, Value, verification::CounterCheck,
+    Dialect, Query, Reference, Rows, Schema, Spec, TableName, Value,
+    verification::{CounterCheck, covered_tables, stray_checks, strays_query},
 };
 #[cfg(feature = "suggest")]
 pub use suggestion::suggest;
@@ -70,13 +73,21 @@ pub async fn verify(database: &dyn Database, spec: &Spec) -> Result<Verification
     let referring = references.iter().flat_map(|reference| [&reference.child, &reference.parent]);
     reader.check_readable(referring.chain(checks.iter().map(|check| &check.counter.table))).await?;
 
-    let mut found =
-        Verification { references_checked: references.len(), ..Verification::default() };
-    let counts = reader
-        .overlap(references.iter().map(|reference| reader.orphans(reference)).collect())
-        .await?;
-    for (reference, rows) in references.into_iter().zip(counts).filter(|(_, rows)| *rows > 0) {
-        found.dangling.push(Dangling { reference: reference.clone(), rows });
+    let mut searches = Vec::new();
+    for reference in references {
+        searches
+            .push((reference.clone(), reader.dialect.count_orphans(&reader.schema, reference)?));
+    }
+    if let Some(query) = strays_query(reader.dialect) {
+        let listed = reader.rows(query, "the foreign keys".to_owned()).await?;
+        searches.extend(stray_checks(&reader.schema, reader.dialect, &listed)?);
+    }
+
+    let mut found = Verification { references_checked: searches.len(), ..Verification::default() };
+    let jobs = searches.iter().map(|(reference, query)| reader.counts(query.clone(), reference));
+    let counts = reader.overlap(jobs.collect()).await?;
+    for ((reference, _), [rows]) in searches.into_iter().zip(counts) {
+        found.dangling.extend((rows > 0).then_some(Dangling { reference, rows }));
     }
     let states = reader.overlap(checks.iter().map(|check| reader.counter(check)).collect()).await?;
     for (check, state) in checks.iter().zip(states) {
@@ -97,15 +108,15 @@ enum CounterState {
 }
 
 /// A session that runs SQL, and its schema with the spec's additions.
-struct Reader<'a> {
+struct Reader {
     source: Box<dyn Source>,
     dialect: Dialect,
     schema: Schema,
-    spec: &'a Spec,
+    covered: HashSet<TableName>,
 }
 
-impl<'a> Reader<'a> {
-    async fn open(database: &dyn Database, spec: &'a Spec) -> Result<Self> {
+impl Reader {
+    async fn open(database: &dyn Database, spec: &Spec) -> Result<Self> {
         let source = database.source().await?;
         let dialect = source.dialect().ok_or_else(|| {
             Error::unsupported(
@@ -114,17 +125,13 @@ impl<'a> Reader<'a> {
             )
         })?;
         let schema = source.schema().await?.with_spec(spec)?;
-        Ok(Self { source, dialect, schema, spec })
+        let covered = covered_tables(&schema, spec)?;
+        Ok(Self { source, dialect, schema, covered })
     }
 
     /// Whether the table is in one of the spec's schemas.
     fn covers(&self, table: &TableName) -> bool {
-        let schemas = &self.spec.schemas;
-        let schema = table.schema.as_ref().or(self.schema.default_schema.as_ref());
-        schemas.is_empty()
-            || schema.is_none_or(|schema| {
-                schemas.iter().any(|chosen| chosen.eq_ignore_ascii_case(schema))
-            })
+        self.covered.contains(table)
     }
 
     /// Rows that security policies hide would pass for missing parents, or hide orphans.
@@ -172,12 +179,6 @@ impl<'a> Reader<'a> {
                 "the driver returned no count",
             )
         })
-    }
-
-    async fn orphans(&self, reference: &Reference) -> Result<u64> {
-        let [rows] =
-            self.counts(self.dialect.count_orphans(&self.schema, reference)?, reference).await?;
-        Ok(rows)
     }
 
     async fn counter(&self, check: &CounterCheck) -> Result<CounterState> {

@@ -40,7 +40,7 @@ pub async fn suggest(database: &dyn Database, spec: &Spec) -> Result<Vec<Suggest
 }
 
 async fn first_confirmed(
-    reader: &Reader<'_>,
+    reader: &Reader,
     guesses: &Guesses<'_>,
     candidates: &[Candidate],
 ) -> Result<Option<Suggestion>> {

@@ -3,33 +3,71 @@
 use subset_core::{Dialect, ReferenceSpec, Spec};
 use subset_executor::verification::{suggest, verify};
 
-use crate::conformance::{Case, Rights, cases, data::Data, lab::Lab, scratch::Must};
+use crate::conformance::{
+    Case, Rights, cases,
+    data::Data,
+    lab::Lab,
+    scratch::{Must, Scratch},
+};
 
 pub(super) fn all() -> Vec<Case> {
     cases![
-        verify_counts_orphans_of_declared_and_undeclared_references,
+        verify_counts_the_orphans_of_a_foreign_key,
+        verify_follows_the_spec,
+        verify_checks_a_foreign_key_whose_parent_is_elsewhere,
         verify_finds_a_counter_that_lags,
         verify_reads_a_sequence_in_either_direction_or_says_that_it_may_not,
         suggestions_are_the_guesses_that_the_rows_bear_out
     ]
 }
 
-async fn verify_counts_orphans_of_declared_and_undeclared_references(lab: Lab) {
+async fn dangling(database: &Scratch, spec: &Spec) -> Vec<(String, u64)> {
+    let found = verify(&database.database, spec).await.must("verifying");
+    found.dangling.into_iter().map(|entry| (entry.reference.child.name, entry.rows)).collect()
+}
+
+async fn verify_counts_the_orphans_of_a_foreign_key(lab: Lab) {
     let data = Data::new()
         .table("posts", "id key", "1 | 2")
         .table("likes", "id key, post_id null -> posts", "1, 1 | 2, NULL | 3, 8 | 4, 8")
-        .table("notes", "id key, sort, about", "1, 1, 2 | 2, 1, 9 | 3, 2, 9")
         .with_orphans();
     let database = lab.database(&data).await;
     let reader = database.with_rights(Rights::Read).await.unwrap_or(database);
+    assert_eq!(dangling(&reader, &Spec::new()).await, [("likes".into(), 2)]);
+}
+
+async fn verify_follows_the_spec(lab: Lab) {
+    let data = Data::new().table("posts", "id key", "1 | 2").table(
+        "notes",
+        "id key, sort, about",
+        "1, 1, 2 | 2, 1, 9 | 3, 2, 9",
+    );
+    let database = lab.database(&data).await;
     let spec = Spec::new()
         .reference(ReferenceSpec::new("notes", ["about"]).parent("posts").when("sort = 1"));
+    assert_eq!(dangling(&database, &spec).await, [("notes".into(), 1)]);
 
-    let found = verify(&reader.database, &spec).await.must("verifying");
-    let mut dangling: Vec<_> =
-        found.dangling.iter().map(|entry| (&*entry.reference.child.name, entry.rows)).collect();
-    dangling.sort();
-    assert_eq!(dangling, [("likes", 2), ("notes", 1)]);
+    let mistyped = verify(&database.database, &spec.schemas(["pubilc"])).await;
+    assert!(mistyped.unwrap_err().is_usage());
+}
+
+async fn verify_checks_a_foreign_key_whose_parent_is_elsewhere(lab: Lab) {
+    let posts = lab.database(&Data::new().table("posts", "a key, b key", "1, 1")).await;
+    let (prelude, parent, orphans) = match lab.dialect() {
+        Dialect::Sqlite => ("PRAGMA foreign_keys = OFF", "dropped".to_owned(), 2),
+        Dialect::MySql => ("SET foreign_key_checks = 0", format!("{}.posts (a, b)", posts.name), 1),
+        _ => return lab.skip("the engine keeps each parent in the database"),
+    };
+    let database = lab.blank().await;
+    let script = format!(
+        "{prelude}; CREATE TABLE likes (a int, b int, FOREIGN KEY (a, b) REFERENCES {parent});
+         INSERT INTO likes VALUES (1, 1), (1, 2), (3, NULL)"
+    );
+    database.execute(&script).await;
+    let found = dangling(&database, &Spec::new()).await;
+    // MySQL keeps a database while another refers to it.
+    database.execute("DROP TABLE likes").await;
+    assert_eq!(found, [("likes".into(), orphans)]);
 }
 
 async fn verify_finds_a_counter_that_lags(lab: Lab) {
