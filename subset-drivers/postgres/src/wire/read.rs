@@ -80,9 +80,13 @@ pub fn encoded(reader: Reader, format: &str) -> Stream<'static, Batch> {
             while bytes.len() < BATCH_BYTES
                 && let Some(message) = reader.next().await?
             {
-                let row = message.get(std::mem::take(&mut header)..).unwrap_or_default();
+                let row = message.slice(std::mem::take(&mut header).min(message.len())..);
+                if rows == 0 && row.len() >= BATCH_BYTES {
+                    // A huge row goes on as it is, to spare a copy of it.
+                    return Ok(Some((Batch::Encoded { bytes: row, rows: 1 }, (reader, header))));
+                }
                 if !(binary && row == format::BINARY_TRAILER) {
-                    bytes.extend_from_slice(row);
+                    bytes.extend_from_slice(&row);
                     rows += 1;
                 }
             }

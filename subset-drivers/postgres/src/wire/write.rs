@@ -19,6 +19,8 @@ use crate::{
 
 /// The server reports a bad row only when the `COPY` ends, so a long one is ended now and then.
 const BYTES_PER_COPY: usize = 256 << 20;
+/// Client and server each hold a whole message in memory, so a huge row is sent in pieces.
+const BYTES_PER_MESSAGE: usize = 1 << 20;
 
 /// Where the rows go.
 pub struct Destination {
@@ -112,7 +114,13 @@ pub async fn copy(
             ),
         };
         writer.sent += bytes.len();
-        writer.sink.send(bytes).await.map_err(|error| explain(error.into()))?;
+        for piece in bytes.chunks(BYTES_PER_MESSAGE) {
+            writer
+                .sink
+                .send(bytes.slice_ref(piece))
+                .await
+                .map_err(|error| explain(error.into()))?;
+        }
     }
     stored += Writer::finish(current).await.map_err(explain)?;
     if stored != given {
