@@ -22,6 +22,7 @@ mod harness;
 mod lab;
 mod model;
 mod random;
+mod replication;
 mod scratch;
 mod setup;
 
@@ -49,7 +50,7 @@ pub fn suite<H: Harness>(
         let harness = harness.clone();
         Trial::ignorable_test(name.clone(), move || case.run(Lab::new(name, Arc::new(harness()?))))
     };
-    cases::all().into_iter().chain(random::all()).map(trial).collect()
+    cases::all().into_iter().chain(random::all()).chain(replication::all()).map(trial).collect()
 }
 
 /// Runs trials as `cargo test` or `cargo nextest` asks on the command line.

@@ -91,9 +91,6 @@ impl Run<'_> {
             }
         }
         for (group, _) in groups.iter().zip(waits).rev().filter(|(_, waits)| **waits) {
-            for table in self.deleting(group) {
-                self.check_dependents(table, Updates::Done).await?;
-            }
             self.delete(group).await?;
         }
         self.options.tell(Progress::Finishing);
@@ -134,7 +131,11 @@ impl Run<'_> {
         Ok(checks)
     }
 
+    /// It checks once more, as late as can be, since a cascade would go unnoticed.
     async fn delete(&self, group: &Group) -> Result<()> {
+        for table in self.deleting(group) {
+            self.check_dependents(table, Updates::Done).await?;
+        }
         let statement =
             |table: usize| (self.reports[table].table.clone(), self.sql.table(table).delete());
         let deletes: Vec<_> = self.deleting(group).into_iter().map(statement).collect();
