@@ -13,6 +13,8 @@ use crate::{Dialect, Error, Result, TableName};
 const MAX_BYTES: usize = 16 << 20;
 const MAX_DEPTH: usize = 500;
 
+const NO_BREAK: &str = "this has a no-break or other special space; type a plain one";
+
 /// Words that start a clause, and so end an expression.
 const CLAUSES: [&str; 8] =
     ["SELECT", "WHERE", "HAVING", "UNION", "INTERSECT", "EXCEPT", "LIMIT", "INTO"];
@@ -66,6 +68,11 @@ fn check(dialect: Dialect, text: &str, is_list: bool) -> Result<(), String> {
         return Err(at(last.span.start, "this is never closed; close it"));
     }
 
+    let lines: Vec<Vec<char>> = if text.is_ascii() {
+        Vec::new()
+    } else {
+        text.split('\n').map(|line| line.chars().collect()).collect()
+    };
     let mut open = Vec::new();
     let mut last: Option<(&Token, Location)> = None;
     for entry in &tokens {
@@ -78,6 +85,13 @@ fn check(dialect: Dialect, text: &str, is_list: bool) -> Result<(), String> {
             {
                 "MariaDB would run this comment; write its SQL plainly"
             }
+            // The tokeniser takes a no-break space for a blank, but no server does.
+            Token::Whitespace(Whitespace::Space)
+                if character_at(&lines, place).is_some_and(|blank| !blank.is_ascii()) =>
+            {
+                NO_BREAK
+            }
+            _ if has_bare(token, &['\u{a0}']) => NO_BREAK,
             Token::Whitespace(_) => continue,
             Token::LParen | Token::LBracket if open.len() == MAX_DEPTH => {
                 "brackets nest over 500 deep; flatten them"
@@ -93,8 +107,8 @@ fn check(dialect: Dialect, text: &str, is_list: bool) -> Result<(), String> {
             Token::Comma if outermost && !is_list => {
                 "it must be one expression; join conditions with AND or OR"
             }
-            Token::Char('‘' | '’' | '“' | '”') => {
-                "this is a typographic quote; use a plain one"
+            _ if has_bare(token, &['‘', '’', '“', '”']) => {
+                "this has a typographic quote; use a plain one"
             }
             _ if outermost && !after_period && is_one_of(token, &CLAUSES) => {
                 "it must be one expression with no clause; give only what would follow WHERE, and use the `limit` setting for LIMIT"
@@ -129,6 +143,22 @@ fn is_one_of(token: &Token, words: &[&str]) -> bool {
     matches!(token, Token::Word(word) if word.quote_style.is_none() && words.iter().any(|known| known.eq_ignore_ascii_case(&word.value)))
 }
 
+/// Whether the token has one of these characters outside quotes.
+fn has_bare(token: &Token, characters: &[char]) -> bool {
+    match token {
+        Token::Char(character) => characters.contains(character),
+        Token::Word(word) => word.quote_style.is_none() && word.value.contains(characters),
+        _ => false,
+    }
+}
+
+fn character_at(lines: &[Vec<char>], place: Location) -> Option<char> {
+    lines
+        .get(place.line.checked_sub(1)? as usize)?
+        .get(place.column.checked_sub(1)? as usize)
+        .copied()
+}
+
 fn is_comparison(token: &Token) -> bool {
     matches!(token, Token::Eq | Token::Neq | Token::Lt | Token::LtEq | Token::Gt | Token::GtEq)
 }
@@ -145,7 +175,7 @@ mod tests {
             (Dialect::Postgres, "id IN (SELECT id FROM t ORDER BY 1 LIMIT 3)"),
             (Dialect::MySql, r"a MOD 2 AND b = 'it\'s;'"),
             (Dialect::SqlServer, "[a;)] !< 3"),
-            (Dialect::Sqlite, "a ISNULL"),
+            (Dialect::Sqlite, "a ISNULL OR é = '‘\u{a0}’'"),
         ] {
             assert_eq!(check(dialect, text, false), Ok(()), "{text}");
         }
@@ -165,6 +195,9 @@ mod tests {
                 "a =",
                 "WHERE a",
                 "a ORDER BY b",
+                "a = ‘b’",
+                "a =\u{a0}1",
+                "a\u{a0}= 1",
             ] {
                 assert!(check(dialect, text, false).is_err(), "{dialect}: {text}");
             }

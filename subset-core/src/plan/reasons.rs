@@ -1,15 +1,19 @@
 //! Says in words why a table has the rows that it has.
 
+use std::collections::BTreeSet;
+
 use super::{Choice, Plan, Role, condition::Condition, sets::Extent};
-use crate::{Mode, TableRows, graph::ReferenceId};
+use crate::{Mode, TableRows, TableSpec, graph::ReferenceId};
+
+/// A scan of a table that is smaller than this is not worth an index.
+const SMALL_TABLE_ROWS: u64 = 10_000;
 
 impl Plan {
     /// How a table's rows are chosen.
     pub fn choice(&self, table: usize) -> Choice {
-        let copied = &self.tables[table].copied;
         let only_grows =
             |&set: &usize| self.sets[set].growth.is_some() && self.sets[set].seed().is_none();
-        match copied {
+        match &self.tables[table].copied {
             Extent::Whole => Choice::Whole,
             Extent::Sets(sets) if sets.is_empty() => Choice::Empty,
             _ if self.settings.tables[table].is_filtered() => Choice::Filtered,
@@ -22,25 +26,16 @@ impl Plan {
     pub fn reason(&self, table: usize) -> String {
         let (plan, settings, schema) =
             (&self.tables[table], &self.settings.tables[table], self.schema());
-        let mut parts = Vec::new();
-        match (self.choice(table), settings.rows) {
-            (_, Some(TableRows::All)) => parts.push("whole, by rows = \"all\"".to_owned()),
-            (_, Some(TableRows::None)) => parts.push("empty, by rows = \"none\"".to_owned()),
+        let opening = match (self.choice(table), settings.rows) {
+            (_, Some(TableRows::All)) => "whole, by rows = \"all\"",
+            (_, Some(TableRows::None)) => "empty, by rows = \"none\"",
             (Choice::Whole, _) if settings.is_filtered() => {
-                parts.push("whole, as one of the united filters leaves it".to_owned())
+                "whole, as one of the united filters leaves it"
             }
-            (Choice::Whole, _) => parts.push("whole: no filter narrows it".to_owned()),
-            (Choice::Empty, _) => parts
-                .push("empty: it is below no filter, and no copied row refers to it".to_owned()),
-            (Choice::Filtered, _) => parts.push("filtered".to_owned()),
-            (Choice::Narrowed | Choice::Needed, _) => {}
-        }
-        let with_role = |role| {
-            self.references_of(table).iter().copied().filter(move |&id| self.role(id) == role)
-        };
-        let mut say = |opening: &str, ids: Vec<ReferenceId>| {
-            let names: Vec<_> = ids.iter().map(|&id| self.describe(id, table)).collect();
-            parts.extend((!names.is_empty()).then(|| format!("{opening} {}", names.join(", "))));
+            (Choice::Whole, _) => "whole: no filter narrows it",
+            (Choice::Empty, _) => "empty: it is below no filter, and no copied row refers to it",
+            (Choice::Filtered, _) => &describe_filter(settings),
+            (Choice::Narrowed | Choice::Needed, _) => "",
         };
         let filters: Vec<_> = plan
             .filters_above
@@ -52,72 +47,104 @@ impl Plan {
             1 => format!("below the filter on {}, decided by", filters[0]),
             _ => format!("below the filters on {}, decided by", filters.join(" and ")),
         };
-        say(&below, with_role(Role::Decides).collect());
-        say("requires", with_role(Role::Narrows).collect());
-        let links = || plan.copied.sets().iter().flat_map(|&set| self.sets[set].links());
-        let distinct = |mut ids: Vec<ReferenceId>| {
-            ids.sort_unstable();
-            ids.dedup();
-            ids
+        let needed = if self.choice(table) == Choice::Needed {
+            "rows needed by"
+        } else {
+            "and any other rows needed by"
         };
-        let needing = links().filter_map(|link| {
-            if let Condition::PointedAt(id, _) = link { Some(*id) } else { None }
-        });
-        say(
-            if self.choice(table) == Choice::Needed {
-                "rows needed by"
-            } else {
-                "also rows needed by"
-            },
-            distinct(needing.collect()),
-        );
-        let bringing = links()
-            .filter_map(|link| if let Condition::Points(id, _) = link { Some(*id) } else { None });
-        say("rows that come with their parent by", distinct(bringing.collect()));
-        let nulled = self
-            .references_of(table)
-            .iter()
-            .copied()
-            .filter(|&id| self.references[id].guard.stays != Condition::Always);
-        say("NULL where it leaves the subset:", nulled.collect());
-        if plan.kept != plan.copied {
-            parts.push("rows with a missing parent are skipped".to_owned());
+
+        let (mut needing, mut bringing) = (BTreeSet::new(), BTreeSet::new());
+        for link in plan.copied.sets().iter().flat_map(|&set| self.sets[set].links()) {
+            match *link {
+                Condition::PointedAt(id, _) => needing.insert(id),
+                Condition::Points(id, _) => bringing.insert(id),
+                _ => false,
+            };
         }
+        let own = |wanted: &dyn Fn(ReferenceId) -> bool| {
+            self.references_of(table).iter().copied().filter(|&id| wanted(id)).collect()
+        };
+        let mut parts = vec![
+            opening.to_owned(),
+            self.clause(table, &below, own(&|id| self.role(id) == Role::Decides), usize::MAX),
+            self.clause(table, "requires", own(&|id| self.role(id) == Role::Narrows), usize::MAX),
+            self.clause(table, needed, needing, 3),
+            self.clause(table, "rows that come with their parent by", bringing, 3),
+            self.clause(
+                table,
+                "NULL where it leaves the subset:",
+                own(&|id| self.references[id].guard.stays != Condition::Always),
+                3,
+            ),
+        ];
+        parts.extend(
+            (plan.kept != plan.copied).then(|| "rows with a missing parent are skipped".to_owned()),
+        );
+        parts.retain(|part| !part.is_empty());
         parts.join("; ")
     }
 
-    /// The references that the plan looks up by columns with no index, each with a remedy.
+    /// The references that the plan looks up by columns with no index, each with a remedy. Tables
+    /// that the engine knows to be small are left out.
     pub fn advice(&self) -> Vec<String> {
         let schema = self.schema();
-        let is_followed = |id: ReferenceId| match self.role(id) {
-            Role::Decides => true,
-            _ => {
-                self.settings.controls[id].bring_children
-                    && self.settings.mode != Mode::Independent
-                    && self.role(id) == Role::Pulls
-            }
+        let is_followed = |id: ReferenceId| {
+            let brings_children = self.settings.controls[id].bring_children
+                && self.settings.mode != Mode::Independent;
+            self.role(id) == Role::Decides || brings_children && self.role(id) == Role::Pulls
         };
-        let followed = schema
-            .references
-            .iter()
-            .zip(&self.settings.graph.edges)
-            .enumerate()
-            .filter(|(id, _)| is_followed(*id));
-        followed
-            .filter(|(_, (reference, edge))| !schema.tables[edge.child].is_indexed(&reference.columns))
-            .map(|(_, (reference, _))| {
+        let advise = |id: ReferenceId| {
+            let (reference, child) =
+                (&schema.references[id], &schema.tables[self.settings.graph.edges[id].child]);
+            let is_costly = !child.is_indexed(&reference.columns)
+                && child.estimated_rows.is_none_or(|rows| rows >= SMALL_TABLE_ROWS);
+            is_costly.then(|| {
                 let columns = reference.columns.join(", ");
-                format!("{reference} is followed but has no index, so {} is scanned; an index on ({columns}) would spare that", reference.child)
+                format!("{reference} is followed but has no index, so {} is scanned; an index on ({columns}) would spare that", child.name)
             })
-            .collect()
+        };
+        self.references().filter(|&id| is_followed(id)).filter_map(advise).collect()
     }
 
-    /// A reference as seen from one of its tables.
-    fn describe(&self, id: ReferenceId, table: usize) -> String {
-        let reference = &self.schema().references[id];
-        match self.settings.graph.edges[id].child == table {
-            true => format!("({}) -> {}", reference.columns.join(", "), reference.parent),
-            false => format!("{}({})", reference.child, reference.columns.join(", ")),
+    /// `opening` and at most `most` references, as seen from `table`. Empty if there are none.
+    fn clause(
+        &self,
+        table: usize,
+        opening: &str,
+        references: BTreeSet<ReferenceId>,
+        most: usize,
+    ) -> String {
+        let describe = |&id: &ReferenceId| {
+            let reference = &self.schema().references[id];
+            match self.settings.graph.edges[id].child == table {
+                true => format!("({}) -> {}", reference.columns.join(", "), reference.parent),
+                false => format!("{}({})", reference.child, reference.columns.join(", ")),
+            }
+        };
+        let names = references.iter().take(most).map(describe).collect::<Vec<_>>().join(", ");
+        match references.len() {
+            0 => String::new(),
+            all if all > most => format!("{opening} {names} and {} more", all - most),
+            _ => format!("{opening} {names}"),
         }
     }
+}
+
+fn describe_filter(settings: &TableSpec) -> String {
+    let brief = |text: &String| {
+        let line = text.split_whitespace().take(80).collect::<Vec<_>>().join(" ");
+        if line.len() > 80 { format!("{}…", &line[..line.floor_char_boundary(79)]) } else { line }
+    };
+    let parts = [
+        settings.filter.as_ref().map(brief),
+        settings.keys.as_ref().map(|keys| format!("a list of {} keys", keys.len())),
+        settings.percent.map(|percent| format!("{percent}%")),
+        settings.limit.map(|limit| {
+            format!(
+                "the first {limit} by {}",
+                settings.order_by.as_ref().map_or_else(|| "key".to_owned(), brief)
+            )
+        }),
+    ];
+    format!("filtered: {}", parts.into_iter().flatten().collect::<Vec<_>>().join(", "))
 }

@@ -128,6 +128,14 @@ impl Schema {
                 }
             }
         }
+        let is_it = |object: &&String| {
+            object.split_once("view ").is_some_and(|(_, view)| {
+                same_but_for_case(&TableName::from(view).name, &wanted.name)
+            })
+        };
+        if let Some(view) = self.other_objects.iter().find(is_it) {
+            return Err(Error::conflict(view, "it is not a table", "name the table that it reads"));
+        }
         let names = self.tables.iter().map(|table| (table.name.name.as_str(), &table.name));
         Err(Error::UnknownTable {
             name: name.to_owned(),

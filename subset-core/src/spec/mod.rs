@@ -91,7 +91,10 @@ impl Spec {
                 file: file.to_owned(),
                 line: before.matches('\n').count() + 1,
                 column: before.chars().rev().take_while(|&character| character != '\n').count() + 1,
-                problem: error.message().to_owned(),
+                problem: error
+                    .message()
+                    .replace("expected u64", "expected a whole number, with no quotes")
+                    .replace("expected f64", "expected a number, with no quotes"),
             }
         })
     }

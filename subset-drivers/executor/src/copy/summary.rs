@@ -117,8 +117,7 @@ impl<'a> Summary<'a> {
         let blocker = own()
             .filter(|entry| entry.children_kept_out > Some(0))
             .max_by_key(|entry| entry.children_kept_out);
-        let was_led_in =
-            self.table(table).choice == Choice::Filtered && narrowing().next().is_none();
+        let is_filtered = self.table(table).choice == Choice::Filtered;
         let cause = match (blocker, narrowing().find(parent_is_empty), narrowing().next()) {
             (Some(entry), ..) => format!(
                 "{} kept out {} row(s), because it points outside the subset; mode related would bring those parents instead",
@@ -129,8 +128,12 @@ impl<'a> Summary<'a> {
                 "{} points at a table that is empty too; widen the filter above it",
                 entry.reference
             ),
-            (.., Some(entry)) if !was_led_in => format!(
-                "no row that passes points into the subset by {}; widen the filter, or give that reference follow = \"never\"",
+            (.., Some(entry)) if is_filtered => format!(
+                "no row both passes its filter and points into the subset by {}; widen the filters",
+                entry.reference
+            ),
+            (.., Some(entry)) => format!(
+                "no row points into the subset by {}; widen the filter, or give that reference follow = \"never\"",
                 entry.reference
             ),
             _ => "no row passes its filter; widen it".to_owned(),
