@@ -8,7 +8,18 @@ from functools import partial
 import peers
 from bench import Bench, Entrant, shell
 from replication import replicate
-from servers import FILTERS, TABLES, MySql, Postgres, Sqlite, conditions, copied, dataset, empty_shop, shop
+from servers import (
+    FILTERS,
+    TABLES,
+    MySql,
+    Postgres,
+    Sqlite,
+    conditions,
+    copied,
+    dataset,
+    empty_shop,
+    shop,
+)
 from slow_link import slow_link
 
 TARGET = Postgres("bench_target")
@@ -142,7 +153,7 @@ def archives(bench: Bench) -> None:
 
         before, after = (shell(f"pg_dump --section={part}-data {source.url}") for part in ("pre", "post"))
         ins = "".join(f"\\copy public.{table} FROM {texts}/{table}\n" for table in TABLES)
-        script = bench.file("\n".join([before, ins, after]), "sql")
+        script = bench.file(f"{before}\n{ins}\n{after}", "sql")
         commands = {
             "subset": bench.subset("copy", "--from", f"archive:{folder}", "--to", TARGET.url),
             "psql": f"{TARGET.client} -f {script}",

@@ -167,6 +167,13 @@ fn complete(reference: &mut Reference, child: &Table, parent: &Table) -> Result<
         &reference.parent_columns
     };
     reference.parent_columns = exact_names(parent, wanted)?;
+    if reference.parent_columns.is_empty() {
+        return Err(Error::conflict(
+            &reference,
+            "its parent has no primary key",
+            "declare the parent's `primary_key`",
+        ));
+    }
     let (own, theirs) = (reference.columns.len(), reference.parent_columns.len());
     if own == 0 || own != theirs {
         let problem = format!("it has {own} column(s), and the parent's key has {theirs}");
