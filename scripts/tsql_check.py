@@ -18,7 +18,14 @@ ROOT = Path(__file__).resolve().parent.parent
 LIBRARY = "Microsoft.SqlServer.TransactSql.ScriptDom"
 
 # The parts of the project that write T-SQL. Each must have a file, so that none drops out unseen.
-WRITERS = ["subset-drivers/sqlserver/src/statements", "subset-drivers/sqlserver/src/definition"]
+WRITERS = [
+    "subset-core/src/convert",
+    "subset-core/src/replication",
+    "subset-core/src/suggest",
+    "subset-core/tests/planning",
+    "subset-drivers/sqlserver/src/definition/snapshots",
+    "subset-drivers/sqlserver/src/statements/snapshots",
+]
 
 
 class Parser:
@@ -62,7 +69,7 @@ def project_files() -> list[Path]:
     )
     names = [name for name in listing.stdout.split("\0") if re.search("(?i)sql_?server", name)]
     for writer in WRITERS:
-        if not any(re.match(writer, name) for name in names):
+        if not any(name.startswith(writer) for name in names):
             sys.exit(f"tsql-check: no T-SQL snapshot under {writer}")
     return [ROOT / name for name in names]
 

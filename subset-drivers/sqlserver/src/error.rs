@@ -49,9 +49,11 @@ pub fn connecting(database: &str, error: ClientError) -> Error {
         ClientError::Tls(message) | ClientError::Io { message, .. }
             if message.contains("certificate") =>
         {
+            // tiberius goes on with advice on its own API.
+            let cause = message.split(". To connect anyway").next().unwrap_or_default();
             format!(
-                "{message}; name its issuer with TrustServerCertificateCA=FILE, or accept any \
-                 certificate with TrustServerCertificate=true"
+                "{cause}; set TrustServerCertificateCA=FILE or HostNameInCertificate=NAME, or \
+                 accept any certificate with TrustServerCertificate=true"
             )
         }
         ClientError::Io { message, .. } => format!("{message}; check the host and the port"),
