@@ -59,13 +59,15 @@ pub(super) fn seeds(dialect: Dialect) -> Range<u64> {
 }
 
 async fn try_seeds(lab: &Lab, mode: Mode, stream: u64) {
-    let mut failures = Vec::new();
+    let (mut failures, mut tried, mut telling) = (Vec::new(), 0, 0);
     for seed in seeds(lab.dialect()) {
         let random = &mut StdRng::seed_from_u64(seed * 3 + stream);
         let (data, undeclared) = databases::generate(random, lab.dialect());
         let spec = specs::generate(random, &data, undeclared, mode);
         let targets = [Target::MissingTables, Target::EmptyTables, Target::PlainRights];
         let scenario = Scenario { data, spec, target: targets[seed as usize % 3] };
+        tried += 1;
+        telling += usize::from(scenario.is_telling());
         if let Some(mismatch) = scenario.mismatch(lab).await {
             failures
                 .push(format!("seed {seed}: {}", shrink::explain(lab, scenario, mismatch).await));
@@ -75,9 +77,16 @@ async fn try_seeds(lab: &Lab, mode: Mode, stream: u64) {
         }
     }
     assert!(failures.is_empty(), "{}", failures.join("\n\n"));
+    assert!(tried < 100 || telling * 2 > tried, "only {telling} of {tried} seeds test anything");
 }
 
 impl Scenario {
+    /// Whether the run should copy some rows and leave some.
+    fn is_telling(&self) -> bool {
+        let Outcome::Copied(copied) = predict(&self.data, &self.spec) else { return false };
+        (1..self.data.rows.concat().len()).contains(&copied.data.rows.concat().len())
+    }
+
     /// How a real run, or a dry run, departs from the model.
     async fn mismatch(&self, lab: &Lab) -> Option<String> {
         let source = lab.database(&self.data).await;
