@@ -11,22 +11,14 @@ use subset_core::{Column, Dialect, Kind, Value};
 const CONTROLS: [(char, char); 3] = [('\n', 'n'), ('\r', 'r'), ('\x1a', 'z')];
 
 pub(crate) fn literal(dialect: Dialect, value: &Value<'_>, column: &Column) -> String {
-    let plain = match (value, &column.kind) {
+    dialect.storable_value(value, column, |value| match (value, &column.kind) {
         // MariaDB takes no offset, and the script's session is in UTC.
         (Value::Text(instant), Kind::Instant { .. }) if dialect == Dialect::MySql => {
             text(dialect, instant.strip_suffix("+00:00").unwrap_or(instant))
         }
         (Value::Text(value), _) if needs_care(dialect, value) => text(dialect, value),
         _ => dialect.literal(value, &column.kind),
-    };
-    match (dialect, &column.kind, value, column.type_name.as_deref()) {
-        // Style 1 keeps white space.
-        (Dialect::SqlServer, _, Value::Text(_), Some("xml")) => format!("CONVERT(xml, {plain}, 1)"),
-        (Dialect::SqlServer, Kind::Other, Value::Bytes(_), Some(name)) => {
-            format!("CAST({plain} AS {name})")
-        }
-        _ => plain,
-    }
+    })
 }
 
 fn needs_care(dialect: Dialect, text: &str) -> bool {

@@ -7,7 +7,7 @@ use serde::{Deserialize, de::IgnoredAny};
 use serde_json::value::RawValue;
 use subset_core::{Column, Dialect, Kind, Value, convert::admit};
 
-use super::object::unquote;
+use super::{node, object::unquote};
 use crate::{DEEPEST_NESTING, is_too_deep, typed_as};
 
 /// Objects that stand for what JSON cannot say. The first three are also DbGate's.
@@ -26,13 +26,6 @@ enum Tagged<'a> {
 }
 
 const TAGS: [&str; 5] = ["\"$binary\"", "\"$bigint\"", "\"$decimal\"", "\"$float\"", "\"$json\""];
-
-/// Binary data as Node.js writes it, and so older releases of DbGate.
-#[derive(Deserialize)]
-#[serde(tag = "type")]
-enum Node {
-    Buffer { data: Vec<u8> },
-}
 
 /// How one column's values get from a file to their destination.
 pub(super) struct Conversion<'a> {
@@ -101,10 +94,10 @@ impl<'a> Conversion<'a> {
             b'{' if TAGS.iter().any(|tag| json[1..].trim_ascii_start().starts_with(tag)) => {
                 tagged(json, scratch)?
             }
-            b'{' if matches!(self.destination.kind, Kind::Binary { .. })
-                && let Ok(Node::Buffer { data }) = serde_json::from_str(json) =>
-            {
-                data.into()
+            b'{' if matches!(self.destination.kind, Kind::Binary { .. } | Kind::Other) => {
+                node::value(json, self.destination).ok_or(
+                    "the column takes no JSON object; write the value as the database prints it",
+                )?
             }
             b'{' | b'[' => {
                 // It was parsed with its line, so it needs no second check.

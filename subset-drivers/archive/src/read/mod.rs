@@ -3,6 +3,7 @@
 mod batches;
 mod cell;
 mod lines;
+mod node;
 mod object;
 
 use std::{
