@@ -103,10 +103,11 @@ fn parse(text: &str) -> Option<(DateTime, Option<Offset>)> {
         (!zone_only && !hides_leap_second(text, time))
             .then(|| (pieces.date().to_datetime(time), offset))
     };
-    // Servers and their clients print a space before the offset, or name UTC.
-    read(text).or_else(|| {
-        read(&text.trim_ascii().replace(" UTC", "Z").replace(" +", "+").replace(" -", "-"))
-    })
+    // Servers print a space before the offset, or name UTC. Slashes are clear if the year is first.
+    let respellings = [(" UTC", "Z"), (" +", "+"), (" -", "-"), ("/", "-")];
+    let respell = |text: String, (typed, standard): (&str, &str)| text.replace(typed, standard);
+    read(text)
+        .or_else(|| read(&respellings.into_iter().fold(text.trim_ascii().to_owned(), respell)))
 }
 
 /// jiff reads a 60th second as the 59th.

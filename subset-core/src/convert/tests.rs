@@ -45,6 +45,7 @@ fn typed_spellings_become_canonical() {
         ("äöü".into(), Kind::Text { length: Some(3) }, "äöü".into()),
         (r"\x00ff".into(), Kind::Binary { length: None }, vec![0, 255].into()),
         ("2024-01-31T00:00:00.000Z".into(), Kind::Date, "2024-01-31".into()),
+        ("2024/01/31".into(), Kind::Date, "2024-01-31".into()),
         ("20240131".into(), Kind::Date, "2024-01-31".into()),
         ("2024-01-31".into(), TIMESTAMP, "2024-01-31 00:00:00".into()),
         ("2024-01-31t13:05:00,250".into(), TIMESTAMP, "2024-01-31 13:05:00.25".into()),

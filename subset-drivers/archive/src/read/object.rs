@@ -23,19 +23,27 @@ pub(super) struct Member {
 pub(super) fn parse(line: &Line<'_>, members: &mut Vec<Member>) -> Result<()> {
     members.clear();
     let start = line.text.len() - line.text.trim_ascii_start().len();
-    if !line.text[start..].starts_with('{') {
-        return Err(line.error(start, format!("the line is not a JSON object; {ONE_A_LINE}")));
+    let instead = match line.text.as_bytes().get(start) {
+        Some(b'{') => None,
+        Some(b'[') => Some("an array, not a JSON object (`jq -c '.[]'` splits one into lines)"),
+        Some(b'#' | b'/') => Some("a comment, which JSON does not have"),
+        _ => Some("not a JSON object"),
+    };
+    if let Some(instead) = instead {
+        return Err(line.error(start, format!("the line is {instead}; {ONE_A_LINE}")));
     }
     let mut parser = serde_json::Deserializer::from_str(line.text);
-    parser
-        .deserialize_map(Members { line: line.text, members })
-        .and_then(|()| parser.end())
-        .map_err(|error| {
-            line.error(
-                error.column().saturating_sub(1),
-                format!("{}; {ONE_A_LINE}", without_position(&error)),
-            )
-        })?;
+    let parsed =
+        parser.deserialize_map(Members { line: line.text, members }).and_then(|()| parser.end());
+    parsed.map_err(|error| {
+        let offset = error.column().saturating_sub(1);
+        let rest = line.text.get(offset..).unwrap_or_default();
+        // Python writes these unless it is told not to.
+        if rest.starts_with("NaN") || rest.starts_with("Infinity") {
+            return line.error(offset, "JSON has no bare NaN or Infinity; put it in quotes, or write null for a missing value");
+        }
+        line.error(offset, format!("{}; {ONE_A_LINE}", without_position(&error)))
+    })?;
     if members.is_empty() {
         return Err(line.error(start, "the row has no keys; give it at least one, or remove it"));
     }

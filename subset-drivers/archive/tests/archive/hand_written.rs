@@ -83,6 +83,8 @@ async fn each_fault_names_its_line_and_column() {
         (br#"{"name":"a"},"#, ":2:13:", "trailing characters"),
         (br#"{"name":"a""#, ":2:11:", "one JSON object on a line"),
         (br#"[{"name":"a"}]"#, ":2:1:", "not a JSON object"),
+        (br#"{"name":NaN}"#, ":2:9:", "bare NaN"),
+        (b"// people", ":2:1:", "comment"),
         (b"{}", ":2:1:", "no keys"),
         (b"{\"name\":\"Zo\xeb\"}", ":2:12:", "UTF-8"),
         (br#"{"name":"\ud800"}"#, ":2:9:", "escape"),
