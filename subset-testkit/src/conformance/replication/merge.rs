@@ -14,6 +14,7 @@ use crate::conformance::{
     data::Data,
     lab::Lab,
     scratch::{Must, Scratch},
+    setup,
 };
 
 /// A source, and a target that has rows of its own.
@@ -27,7 +28,16 @@ pub struct Merge {
 impl Merge {
     pub async fn new(lab: &Lab, source: &Data, target: &Data) -> Self {
         let (source, shape) = (lab.database(source).await.database, target.clone());
-        Self { source, target: lab.database(target).await, shape, _folder: None }
+        // Babelfish cannot check a foreign key whose columns have a collation of their own.
+        let script = setup::script(target, lab.dialect());
+        let target = lab.blank().await;
+        target.execute(&script.replace(" COLLATE Latin1_General_100_BIN2", "")).await;
+        Self {
+            source,
+            target: Scratch { label: "existing tables", ..target },
+            shape,
+            _folder: None,
+        }
     }
 
     /// A merge into the same target from hand-written files, given as tables and their lines.

@@ -23,6 +23,7 @@ pub(super) fn all() -> Vec<Case> {
         new_rows_get_new_keys_and_children_follow,
         a_free_integer_key_is_kept,
         a_lagging_counter_gives_no_taken_key,
+        other_writers_get_other_keys,
         other_keys_are_kept_and_matched,
         keys_that_are_references_are_remapped,
         self_references_and_required_cycles_are_remapped,

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use subset_core::{Spec, Value};
+use subset_core::{Dialect, Spec, Value};
 use subset_executor::{
     Error, Failure, Progress,
     replication::{ReplicateOptions, replicate},
 };
-use tokio::sync::Notify;
+use tokio::{runtime::Handle, sync::Notify, task::block_in_place};
 
 use super::merge::{Merge, by, counts, mirror, music};
 use crate::conformance::{data::Data, lab::Lab, scratch::Must};
@@ -68,6 +68,26 @@ pub async fn a_stopped_replication_changes_nothing(lab: Lab) {
     assert!(matches!(outcome, Err(Error::Cancelled)), "{outcome:?}");
     merge.target.assert_holds(&target).await;
     assert_eq!(counts(&merge.rehearse_and_run(&spec).await, "albums"), [0, 1, 0, 0, 0, 1]);
+}
+
+pub async fn other_writers_get_other_keys(lab: Lab) {
+    if matches!(lab.dialect(), Dialect::Sqlite | Dialect::SqlServer) {
+        return lab.skip("other writers wait until the run ends");
+    }
+    let merge =
+        Merge::new(&lab, &music("1, new", "1, 1, a | 2, 1, b"), &music("1, old", "1, 1, own"))
+            .await;
+    // At this point the tracks' keys are drawn, and their rows are not yet in.
+    let other = merge.target.clone();
+    let options = ReplicateOptions::new().on_progress(move |progress| {
+        if matches!(progress, Progress::TableLoaded { table, .. } if table.name == "albums") {
+            let insert = other.execute("INSERT INTO tracks (album_id, name) VALUES (1, 'other')");
+            block_in_place(|| Handle::current().block_on(insert));
+        }
+    });
+    merge.run(&Spec::new(), &options).await.must("replicating");
+    let tracks = "1, 1, own | 2, 2, a | 3, 2, b | 4, 1, other";
+    merge.target.assert_holds(&music("1, old | 2, new", tracks)).await;
 }
 
 pub async fn a_database_is_not_merged_into_itself(lab: Lab) {
