@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use subset_core::{RenderedPlan, RenderedTable, Role};
+use subset_core::{Choice, RenderedPlan, RenderedTable, Role};
 
 use super::{Shade, edge_label};
 
@@ -75,7 +75,13 @@ fn edges(plan: &RenderedPlan) -> impl Iterator<Item = Edge> {
 fn node_lines(table: &RenderedTable) -> [String; 2] {
     let schema = table.table.schema.as_ref().map(|schema| format!("{schema}."));
     let name = schema.unwrap_or_default() + &table.table.name;
-    [one_line(&name), Shade::of(table.choice).meaning.to_owned()]
+    // A filtered table's reason starts with its filter.
+    let how = if table.choice == Choice::Filtered {
+        &table.reason
+    } else {
+        Shade::of(table.choice).meaning
+    };
+    [one_line(&name), one_line(how)]
 }
 
 fn one_line(text: &str) -> String {
