@@ -16,6 +16,7 @@
 //! | `SUBSET_TEST_LARGE` | If set, the case with 5,000 tables runs on servers too. |
 //! | `SUBSET_TEST_KEEP` | If set, a failed case keeps its databases and names them. |
 
+mod babelfish;
 mod cases;
 mod data;
 mod harness;
@@ -83,7 +84,13 @@ impl Case {
         let runtime =
             || tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
         let working = runtime()?;
-        let task = working.spawn((self.body)(lab.clone()));
+        let own = lab.clone();
+        let task = working.spawn(async move {
+            match babelfish::limit(&own, self.name).await {
+                Some(reason) => own.skip(reason),
+                None => (self.body)(own).await,
+            }
+        });
         let outcome = working.block_on(async { tokio::time::timeout(PATIENCE, task).await });
         // This closes whatever connections the case left open.
         working.shutdown_timeout(Duration::from_secs(5));

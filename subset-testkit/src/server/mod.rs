@@ -9,7 +9,7 @@ use std::{
     path::{Path, PathBuf},
     process,
     sync::Arc,
-    time::SystemTime,
+    time::{Duration, SystemTime},
 };
 
 use futures::TryStreamExt;
@@ -111,7 +111,16 @@ impl Server {
                 fs::File::create_new(&path).map(drop).map_err(file_error(&path))
             }
             Place::Network(_) => {
-                self.administer(&format!("CREATE DATABASE {name}")).await?;
+                let create = format!("CREATE DATABASE {name}");
+                // SQL Server refuses while another creation holds its `model` database.
+                let mut retries = if self.dialect == Dialect::SqlServer { 10 } else { 0 };
+                while let Err(error) = self.administer(&create).await {
+                    if retries == 0 || !matches!(error, Error::Database { .. }) {
+                        return Err(error);
+                    }
+                    retries -= 1;
+                    tokio::time::sleep(Duration::from_millis(500)).await;
+                }
                 if self.dialect == Dialect::SqlServer {
                     let snapshots = format!(
                         "IF (SELECT snapshot_isolation_state FROM sys.databases WHERE name = '{name}') <> 1

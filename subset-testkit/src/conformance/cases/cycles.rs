@@ -83,6 +83,9 @@ async fn required_and_optional_cycles_share_tables(lab: Lab) {
 }
 
 async fn a_keyless_table_in_a_cycle_keeps_its_duplicates(lab: Lab) {
+    if lab.dialect() == Dialect::SqlServer {
+        return lab.skip("no foreign key of the engine can point at a column with two NULLs");
+    }
     let data =
         Data::new().table("owners", "id key, code null -> tags.code", "1, 10 | 2, 20").table(
             "tags",

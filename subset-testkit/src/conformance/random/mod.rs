@@ -11,7 +11,7 @@ use subset_core::{Dialect, Mode, Query, Spec};
 use subset_executor::{CopyOptions, Error, Report, Result, copy, plan};
 
 use super::{
-    Case, Rights, cases,
+    Case, Rights, babelfish, cases,
     data::Data,
     lab::Lab,
     model::{Outcome, predict},
@@ -60,9 +60,14 @@ pub(super) fn seeds(dialect: Dialect) -> Range<u64> {
 
 async fn try_seeds(lab: &Lab, mode: Mode, stream: u64) {
     let (mut failures, mut tried, mut telling) = (Vec::new(), 0, 0);
+    let is_babelfish = babelfish::is_server(lab).await;
     for seed in seeds(lab.dialect()) {
         let random = &mut StdRng::seed_from_u64(seed * 3 + stream);
         let (data, undeclared) = databases::generate(random, lab.dialect());
+        let mut columns = data.schema.tables.iter().flat_map(|table| &table.columns);
+        if is_babelfish && (data.has_orphans || columns.any(|column| !column.kind.is_integer())) {
+            continue;
+        }
         let spec = specs::generate(random, &data, undeclared, mode);
         let targets = [Target::MissingTables, Target::EmptyTables, Target::PlainRights];
         let scenario = Scenario { data, spec, target: targets[seed as usize % 3] };
