@@ -25,6 +25,7 @@ WRITERS = [
     "subset-core/tests/planning",
     "subset-drivers/sqlserver/src/definition/snapshots",
     "subset-drivers/sqlserver/src/statements/snapshots",
+    "subset-drivers/tests/transfer",
 ]
 
 

@@ -95,9 +95,7 @@ pub(crate) fn inserts(dialect: Dialect, table: &Table, rows: &Rows) -> Vec<Strin
     );
     let identity_insert = |state: &str| {
         let object = dialect.text_literal(&name);
-        format!(
-            "IF OBJECTPROPERTY(OBJECT_ID({object}), 'TableHasIdentity') = 1 SET IDENTITY_INSERT {name} {state}"
-        )
+        format!("IF IDENT_SEED({object}) IS NOT NULL SET IDENTITY_INSERT {name} {state}")
     };
     let mut statements = Vec::new();
     let (mut values, mut count) = (String::new(), 0);

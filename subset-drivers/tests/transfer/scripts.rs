@@ -3,7 +3,7 @@
 use std::fs;
 
 use subset_drivers::{
-    CopyOptions, Dialect, Existing, Spec, connect, script::Script, sqlite::Sqlite,
+    CopyOptions, Dialect, Existing, Spec, archive::Archive, connect, script::Script, sqlite::Sqlite,
 };
 
 use crate::engine::{Engine, copy};
@@ -149,4 +149,16 @@ async fn only_a_script_is_replaced_and_only_when_asked() {
     write(&file, Existing::Replace).await.unwrap();
     assert!(fs::read_to_string(&file).unwrap().contains("'second'"));
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 2);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs sqlite3"]
+async fn floats_reach_sqlite_to_the_last_bit() {
+    let source = Engine::Sqlite.with("CREATE TABLE floats (x REAL);");
+    let spread = (0..4000u64).map(|step| f64::from_bits(step.wrapping_mul(0x9e37_79b9_7f4a_7c15)));
+    let floats = spread.filter(|number| number.is_finite()).chain([4.99, 5e-324, f64::MAX]);
+    let lines: String = floats.map(|number| format!("{{\"x\":{number:e}}}\n")).collect();
+    fs::write(source.path("floats.jsonl"), lines).unwrap();
+    copy(&Archive::new(source.path("")), &*source.database).await;
+    source.assert_transfers_to(Engine::Sqlite).await;
 }

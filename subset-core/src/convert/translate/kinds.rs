@@ -124,6 +124,8 @@ fn portable(column: &Column, from: Option<Dialect>, to: Dialect) -> Kind {
         {
             Kind::Binary { length: None }
         }
+        // SQLite does not know the type, but schemas that came from MySQL keep its name.
+        Kind::Any if has_type(column, "year") => Kind::Integer { bits: 16, unsigned: false },
         Kind::Any if to == Dialect::Sqlite => Kind::Any,
         Kind::Array { element }
             if to == Dialect::Postgres && !matches!(**element, Kind::Array { .. }) =>

@@ -3,7 +3,7 @@
 use petgraph::unionfind::UnionFind;
 
 use super::{Work, same_columns};
-use crate::{Dialect, Enforcement};
+use crate::{Dialect, Enforcement, Table};
 
 impl Work {
     /// Marks as undeclared each reference that cannot be a foreign key.
@@ -25,6 +25,13 @@ impl Work {
                         .any(|key| same_columns(key, &reference.parent_columns)) =>
                 {
                     Some("its parent's columns are not unique")
+                }
+                // Its index must be a filtered one, which a foreign key cannot use.
+                Some(parent)
+                    if self.to == Dialect::SqlServer
+                        && may_repeat_null(parent, &reference.parent_columns) =>
+                {
+                    Some("its parent's columns may be NULL in several rows")
                 }
                 Some(_) => continue,
             };
@@ -75,4 +82,13 @@ impl Work {
             }
         }
     }
+}
+
+fn may_repeat_null(table: &Table, key: &[String]) -> bool {
+    !same_columns(key, &table.primary_key)
+        && key.iter().any(|name| table.get(name).is_some_and(|column| column.nullable))
+        && !table
+            .indexes
+            .iter()
+            .any(|index| index.nulls_collide && same_columns(key, &index.columns))
 }

@@ -125,3 +125,11 @@ fn a_wide_row_fits_mysql() {
         4
     );
 }
+
+#[test]
+fn sqlserver_gives_up_a_foreign_key_rather_than_rows_with_null_keys() {
+    let schema = shop(None).reference(Reference::new("orders", ["payer"], "users", ["phone"]));
+    let definition = translate(&schema, Dialect::SqlServer).definition;
+    assert!(definition.left_out.iter().any(|entry| entry.ends_with("NULL in several rows")));
+    assert!(definition.statements.iter().any(|it| it.sql.ends_with("WHERE [phone] IS NOT NULL")));
+}
