@@ -79,6 +79,7 @@ impl Dialect {
             Self::Sqlite if number.is_infinite() => {
                 if number > 0.0 { "9e999" } else { "-9e999" }.to_owned()
             }
+            Self::Sqlite if number.is_finite() => sqlite_float(number),
             // A bare -0e0 is a numeric zero to PostgreSQL, which has no sign.
             _ if self == Self::Postgres || !number.is_finite() => {
                 format!("'{}'", Value::Float(number))
@@ -93,6 +94,31 @@ fn is_decimal(text: &str) -> bool {
     unsigned
         .splitn(2, '.')
         .all(|part| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit()))
+}
+
+/// SQLite reads some digits as a neighbouring float. So all but short numbers are written as an
+/// integer and powers of two, whose product is exact.
+fn sqlite_float(number: f64) -> String {
+    let digits = format!("{number:?}");
+    let decimals = digits.split_once('.').map_or(usize::MAX, |(_, decimals)| decimals.len());
+    if digits.len() <= 16 && decimals <= 4 && !digits.contains('e') {
+        return digits;
+    }
+    let (mut whole, mut exponent) = (number, 0i32);
+    while whole.fract() != 0.0 {
+        (whole, exponent) = (whole * 2.0, exponent - 1);
+    }
+    while whole % 2.0 == 0.0 {
+        (whole, exponent) = (whole / 2.0, exponent + 1);
+    }
+    let (operator, mut bits) = (if exponent < 0 { '/' } else { '*' }, exponent.unsigned_abs());
+    let mut sql = format!("CAST({} AS REAL)", whole as i64);
+    while bits > 0 {
+        let step = bits.min(62);
+        sql += &format!(" {operator} {}", 1i64 << step);
+        bits -= step;
+    }
+    format!("({sql} /* {digits} */)")
 }
 
 #[cfg(test)]
@@ -116,5 +142,12 @@ mod tests {
         let decimal = Kind::Decimal { precision: None, scale: None };
         assert_eq!(Dialect::MySql.literal(&"-1.50".into(), &decimal), "-1.50");
         assert_eq!(Dialect::MySql.literal(&"1 OR 1".into(), &decimal), "'1 OR 1'");
+    }
+
+    #[test]
+    fn sqlite_gets_a_long_float_as_an_exact_product() {
+        let literal = |number: f64| Dialect::Sqlite.literal(&number.into(), &Kind::Any);
+        assert_eq!(literal(4.99), "4.99");
+        assert_eq!(literal(-0.09375), "(CAST(-3 AS REAL) / 32 /* -0.09375 */)");
     }
 }

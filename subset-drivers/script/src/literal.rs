@@ -17,36 +17,8 @@ pub(crate) fn literal(dialect: Dialect, value: &Value<'_>, column: &Column) -> S
             text(dialect, instant.strip_suffix("+00:00").unwrap_or(instant))
         }
         (Value::Text(value), _) if needs_care(dialect, value) => text(dialect, value),
-        (Value::Float(number), _) if dialect == Dialect::Sqlite && number.is_finite() => {
-            sqlite_float(*number)
-        }
         _ => dialect.literal(value, &column.kind),
     })
-}
-
-/// SQLite reads some digits as a neighbouring float. So all but short numbers are written as an
-/// integer and powers of two, whose product is exact.
-fn sqlite_float(number: f64) -> String {
-    let digits = format!("{number:?}");
-    let decimals = digits.split_once('.').map_or(usize::MAX, |(_, decimals)| decimals.len());
-    if digits.len() <= 16 && decimals <= 4 && !digits.contains('e') {
-        return digits;
-    }
-    let (mut whole, mut exponent) = (number, 0i32);
-    while whole.fract() != 0.0 {
-        (whole, exponent) = (whole * 2.0, exponent - 1);
-    }
-    while whole % 2.0 == 0.0 {
-        (whole, exponent) = (whole / 2.0, exponent + 1);
-    }
-    let (operator, mut bits) = (if exponent < 0 { '/' } else { '*' }, exponent.unsigned_abs());
-    let mut sql = format!("CAST({} AS REAL)", whole as i64);
-    while bits > 0 {
-        let step = bits.min(62);
-        sql += &format!(" {operator} {}", 1i64 << step);
-        bits -= step;
-    }
-    format!("{sql} /* {digits} */")
 }
 
 fn needs_care(dialect: Dialect, text: &str) -> bool {
