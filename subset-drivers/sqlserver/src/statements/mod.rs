@@ -55,11 +55,12 @@ SET NUMERIC_ROUNDABORT, IMPLICIT_TRANSACTIONS, XACT_ABORT OFF",
     )
 }
 
-/// Answers 1 if the lock was granted. It belongs to the database, and goes with the session.
+/// Answers 1 if the lock was granted. It goes with the session. Its name has the database's in it
+/// because Babelfish, unlike SQL Server, keeps one set of names for the whole server.
 pub fn claim(wait: Duration) -> String {
     format!(
-        "DECLARE @outcome int;
-EXEC @outcome = sys.sp_getapplock @Resource = N'subset', @LockMode = 'Exclusive', @LockOwner = 'Session', @LockTimeout = {};
+        "DECLARE @outcome int, @name nvarchar(255) = N'subset ' + DB_NAME();
+EXEC @outcome = sys.sp_getapplock @Resource = @name, @LockMode = 'Exclusive', @LockOwner = 'Session', @LockTimeout = {};
 SELECT CASE WHEN @outcome >= 0 THEN 1 ELSE 0 END AS answer",
         wait.as_millis()
     )

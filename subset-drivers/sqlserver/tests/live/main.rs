@@ -1,5 +1,7 @@
 //! What is particular to SQL Server, on a live server. The conformance suite covers the rest.
 
+mod faults;
+
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use futures::TryStreamExt;
@@ -10,8 +12,14 @@ use subset_sqlserver::SqlServer;
 const SQL: Dialect = Dialect::SqlServer;
 
 fn server() -> SqlServer {
+    server_with("")
+}
+
+/// With more settings, as `name=value&…`, which override the URL's own.
+fn server_with(settings: &str) -> SqlServer {
     let url = std::env::var("SUBSET_TEST_SQLSERVER").expect("SUBSET_TEST_SQLSERVER is not set");
-    SqlServer::from_url(&url).unwrap()
+    let separator = if url.contains('?') { '&' } else { '?' };
+    SqlServer::from_url(&format!("{url}{separator}{settings}")).unwrap()
 }
 
 /// A database of the test's own. A failed test leaves it for inspection.
