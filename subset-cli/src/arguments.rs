@@ -26,7 +26,9 @@ Examples:
     subset copy --from mysql://prod/shop --to sqlite:shop.db --mode related \\
         --where \"customers: email = 'jane@example.com'\"
   See the subset first:
-    subset copy --from sqlite:shop.db --spec subset.toml --dry-run --report subset.html";
+    subset copy --from sqlite:shop.db --spec subset.toml --dry-run --report subset.html
+
+The secret of a spec's masks comes from SUBSET_MASK_KEY. Without it, each run draws its own.";
 
 const PLAN: &str = "\
 Examples:
@@ -42,6 +44,15 @@ Examples:
     [replicate.albums]
     key = [\"title\"]
     update = true";
+
+const GENERATE: &str = "\
+Examples:
+  subset generate --to postgres:///dev --rows 100
+  subset generate --to sqlite:shop.db --rows 100 --seed 7 --spec rows.toml
+  A rows.toml that gives one table its own size and values:
+    [generate.orders]
+    rows = 5000
+    values = { status = [\"new\", \"paid\"], total = { min = 5, max = 500 } }";
 
 const VERIFY: &str = "\
 Examples:
@@ -79,10 +90,13 @@ pub enum Command {
     /// Merge rows into a database that has its own, giving them new keys where needed
     #[command(after_help = REPLICATE)]
     Replicate(ReplicateArguments),
+    /// Fill a database's existing tables with synthetic rows
+    #[command(after_help = GENERATE)]
+    Generate(GenerateArguments),
     /// Check a database for dangling references and for counters that lag their column
     #[command(after_help = VERIFY)]
     Verify(VerifyArguments),
-    /// Print a database's tables and references, or suggest the ones it does not declare
+    /// Print a database's tables and references, or suggest masks and undeclared references
     #[command(after_help = SCHEMA)]
     Schema(SchemaArguments),
     /// Make a small SQLite shop, subset it and show the result
@@ -182,6 +196,31 @@ pub struct ReplicateArguments {
 }
 
 #[derive(Args)]
+pub struct GenerateArguments {
+    /// The database whose tables to fill
+    #[arg(long, value_name = "URL")]
+    pub to: String,
+    /// The rows for each table, unless the spec gives its own number
+    #[arg(long, value_name = "N")]
+    pub rows: u64,
+    /// The same seed gives the same rows [default: 0]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    /// A TOML spec, whose [generate] tables give numbers of rows and values of columns
+    #[arg(long, value_name = "FILE")]
+    pub spec: Option<PathBuf>,
+    /// What to do if a table has rows
+    #[arg(long, value_name = "CHOICE", default_value = "fail")]
+    pub existing: ExistingChoice,
+    /// What to do about the database's triggers [default: hold-off]
+    #[arg(long, value_name = "CHOICE")]
+    pub triggers: Option<TriggersChoice>,
+    /// Print the report as JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
 pub struct VerifyArguments {
     /// The database, which is only read
     pub url: String,
@@ -203,7 +242,7 @@ pub struct SchemaArguments {
     /// Print the schema as JSON
     #[arg(long)]
     pub json: bool,
-    /// Print likely undeclared references as a spec, checked against a sample of the rows
+    /// Print a spec of masks that names suggest, and of undeclared references that a sample confirms
     #[arg(long, conflicts_with = "json")]
     pub suggest: bool,
 }

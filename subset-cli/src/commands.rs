@@ -11,8 +11,8 @@ use subset_drivers::{
 
 use crate::{
     arguments::{
-        Command, CopyArguments, GraphFormat, PlanArguments, ReplicateArguments, SchemaArguments,
-        VerifyArguments,
+        Command, CopyArguments, GenerateArguments, GraphFormat, PlanArguments, ReplicateArguments,
+        SchemaArguments, VerifyArguments,
     },
     demo,
     failure::Failure,
@@ -29,6 +29,7 @@ pub async fn run(command: Command, interrupt: &Interrupt) -> Result<(), Failure>
         Command::Copy(arguments) => copy(arguments, interrupt).await,
         Command::Plan(arguments) => plan(arguments, interrupt).await,
         Command::Replicate(arguments) => replicate(arguments, interrupt).await,
+        Command::Generate(arguments) => generate(arguments, interrupt).await,
         Command::Verify(arguments) => verify(arguments, interrupt).await,
         Command::Schema(arguments) => schema(arguments, interrupt).await,
         Command::Demo { folder } => demo::run(folder.as_deref(), interrupt).await,
@@ -122,6 +123,23 @@ async fn replicate(arguments: ReplicateArguments, interrupt: &Interrupt) -> Resu
     if arguments.json { print_json(&report) } else { print(&text::replication(&report)) }
 }
 
+async fn generate(arguments: GenerateArguments, interrupt: &Interrupt) -> Result<(), Failure> {
+    let mut spec = read_spec(arguments.spec.as_deref())?;
+    spec.seed = arguments.seed.unwrap_or(spec.seed);
+    spec.triggers = arguments.triggers.map_or(spec.triggers, Into::into);
+    let target = connect(&arguments.to)?;
+
+    let line = ProgressLine::start("connecting");
+    let options = CopyOptions::new()
+        .existing(arguments.existing.into())
+        .on_progress(line.listener())
+        .cancel_on(interrupt.requested());
+    let report = subset_drivers::generate(&target, arguments.rows, &spec, &options).await?;
+    drop(line);
+
+    if arguments.json { print_json(&report) } else { print(&text::generation(&report)) }
+}
+
 async fn verify(arguments: VerifyArguments, interrupt: &Interrupt) -> Result<(), Failure> {
     let spec = read_spec(arguments.spec.as_deref())?;
     let database = connect(&arguments.url)?;
@@ -136,11 +154,12 @@ async fn verify(arguments: VerifyArguments, interrupt: &Interrupt) -> Result<(),
 async fn schema(arguments: SchemaArguments, interrupt: &Interrupt) -> Result<(), Failure> {
     let spec = read_spec(arguments.spec.as_deref())?;
     let database = connect(&arguments.url)?;
+    let schema = wait("reading the schema", subset_drivers::schema(&database), interrupt).await?;
     if arguments.suggest {
         let found = wait("sampling", verification::suggest(&database, &spec), interrupt).await?;
-        return print(&subset_drivers::suggest::to_toml(&found)?);
+        let masks = subset_drivers::mask::suggest(&schema, &spec)?;
+        return print(&(subset_drivers::suggest::to_toml(&found)? + &text::masks(&masks)?));
     }
-    let schema = wait("reading the schema", subset_drivers::schema(&database), interrupt).await?;
     let schema = schema.with_spec(&spec)?;
     if arguments.json { print_json(&schema) } else { print(&text::schema(&schema)) }
 }

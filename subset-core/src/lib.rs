@@ -38,6 +38,9 @@ mod dialect;
 mod error;
 mod graph;
 mod literal;
+#[cfg(feature = "masks")]
+mod makers;
+pub mod mask;
 mod order;
 mod plan;
 mod predicate;
@@ -49,6 +52,7 @@ mod select;
 mod spec;
 #[cfg(feature = "suggest")]
 pub mod suggest;
+pub mod synthetic;
 mod transact;
 mod value;
 pub mod verification;
@@ -56,6 +60,7 @@ pub mod verification;
 pub use definition::{Definition, Phase, Statement};
 pub use dialect::Dialect;
 pub use error::{Error, Result};
+pub use mask::Mask;
 pub use order::{HeldBack, LoadGroup, LoadOrder, SelfReferences};
 pub use plan::{Choice, Plan, Role};
 pub use predicate::check_predicate;

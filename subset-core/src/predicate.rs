@@ -51,18 +51,13 @@ fn check(dialect: Dialect, text: &str, is_list: bool) -> Result<(), String> {
     if text.contains('\0') {
         return Err("it holds a NUL character; remove that".to_owned());
     }
-    let grammar: &dyn dialect::Dialect = match dialect {
-        Dialect::Postgres => &PostgreSqlDialect {},
-        Dialect::MySql => &MySqlDialect {},
-        Dialect::SqlServer => &MsSqlDialect {},
-        Dialect::Sqlite => &SQLiteDialect {},
-    };
     let at = |place: Location, problem: &str| {
         format!("at line {}, column {}: {problem}", place.line, place.column)
     };
     // The parenthesis that will follow the text must still be one: SQLite lets a comment run on.
     let followed = format!("{text}\n)");
-    let tokens = Tokenizer::new(grammar, &followed).with_unescape(false).tokenize_with_location();
+    let tokens =
+        Tokenizer::new(grammar(dialect), &followed).with_unescape(false).tokenize_with_location();
     let mut tokens = tokens.map_err(|error| at(error.location, &error.message))?;
     if let Some(last) = tokens.pop().filter(|last| last.token != Token::RParen) {
         return Err(at(last.span.start, "this is never closed; close it"));
@@ -136,6 +131,15 @@ fn check(dialect: Dialect, text: &str, is_list: bool) -> Result<(), String> {
             Err(at(place, "the expression stops short; complete it"))
         }
         _ => Ok(()),
+    }
+}
+
+pub(crate) fn grammar(dialect: Dialect) -> &'static dyn dialect::Dialect {
+    match dialect {
+        Dialect::Postgres => &PostgreSqlDialect {},
+        Dialect::MySql => &MySqlDialect {},
+        Dialect::SqlServer => &MsSqlDialect {},
+        Dialect::Sqlite => &SQLiteDialect {},
     }
 }
 

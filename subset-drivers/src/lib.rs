@@ -38,6 +38,7 @@
 //! | `sqlite` (default) | `sqlite:` URLs, with the system's SQLite library |
 //! | `sqlite-bundled` | the same, with SQLite compiled in |
 //! | `archive` (default) | `archive:` URLs: folders of NDJSON files |
+//! | `masks` (default) | applying masks, and `generate`; without it a spec that has masks is refused |
 //! | `s3` | `s3://` URLs: archives in an object store |
 //! | `script` | `sql:` URLs: plain SQL scripts, as a target |
 //! | `postgres` | `postgres://` URLs |

@@ -11,8 +11,8 @@ pub use columns::Columns;
 use indicatif::HumanCount;
 pub use plan::plan;
 pub use replication::replication;
-pub use report::report;
-pub use schema::schema;
+pub use report::{generation, report};
+pub use schema::{masks, schema};
 pub use verification::verification;
 
 /// `12,345`.

@@ -38,6 +38,11 @@ pub fn plan(plan: &RenderedPlan) -> String {
         section("Keys to fetch first", steps, "\n"),
         section("Rows of each table", tables, "\n"),
         section("References that shape the subset", references, ""),
+        section(
+            "Masked by a copy, though the SQL above returns their real values",
+            plan.masks.iter().map(|mask| comment(&mask.to_string())),
+            "",
+        ),
         section("Load order", order, ""),
         section("Columns inserted as NULL, then filled in", fills, "\n"),
         section("Worth a look", plan.advice.iter().map(|advice| comment(advice)), ""),

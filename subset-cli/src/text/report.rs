@@ -10,6 +10,14 @@ const LISTED_IN_FULL: usize = 50;
 const REMARKS_SHOWN: usize = 10;
 
 pub fn report(report: &Report) -> String {
+    summary(report, "Copied")
+}
+
+pub fn generation(report: &Report) -> String {
+    summary(report, "Generated")
+}
+
+fn summary(report: &Report, verb: &str) -> String {
     let listed: Vec<_> = report
         .tables
         .iter()
@@ -28,6 +36,8 @@ pub fn report(report: &Report) -> String {
         text += &format!("({} with no rows)\n", counted(unlisted, "table"));
     }
     text += &references(&report.references);
+    let masks: Vec<_> = report.masks.iter().map(ToString::to_string).collect();
+    text += &section("Masked", masks.into_iter());
     text += &section("Not carried over", abridged(&report.left_out));
     text += &section("Worth a look", abridged(&report.advice));
 
@@ -39,7 +49,7 @@ pub fn report(report: &Report) -> String {
     text + &if report.dry_run {
         format!("\nWould copy {size}. Nothing was written.\n")
     } else {
-        format!("\nCopied {size} in {:.2} s.\n", report.seconds)
+        format!("\n{verb} {size} in {:.2} s.\n", report.seconds)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use subset_drivers::{Column, Enforcement, Generation, Reference, Schema, Table};
+use subset_drivers::{Column, Enforcement, Generation, Reference, Schema, Spec, SpecError, Table};
 
 use super::{Columns, counted, indented, section};
 
@@ -60,4 +60,13 @@ fn traits(column: &Column) -> String {
         (matches!(column.generation, Generation::Computed { .. }), "computed"),
     ];
     traits.iter().filter(|(holds, _)| *holds).map(|(_, name)| *name).collect::<Vec<_>>().join(", ")
+}
+
+/// Proposed masks, to follow the proposed references in one spec.
+pub fn masks(proposed: &Spec) -> Result<String, SpecError> {
+    if proposed.tables.is_empty() {
+        return Ok(String::new());
+    }
+    let heading = "# Masks, proposed from the columns' names alone. Review the other columns too.";
+    Ok(format!("\n{heading}\n{}", proposed.to_toml()?))
 }

@@ -23,6 +23,7 @@ use self::{
 use crate::{
     Error, Filters, LoadOrder, Mode, Result, Schema, SelfReferences, Spec, TableRows,
     graph::TableId,
+    mask::{MaskedColumn, Masks},
 };
 
 /// Which rows to copy from each table, in no particular dialect.
@@ -37,6 +38,7 @@ use crate::{
 pub struct Plan {
     source_schema: Schema,
     spec: Spec,
+    masks: Masks,
     pub(crate) settings: Settings,
     pub(crate) tables: Vec<TablePlan>,
     pub(crate) references: Vec<ReferencePlan>,
@@ -173,7 +175,8 @@ impl Plan {
         let steps = schedule::schedule(&settings.schema, &mut sets, &roots);
         let tables = (kept.into_iter().zip(copied).zip(filters_above))
             .map(|((kept, copied), filters_above)| TablePlan { kept, copied, filters_above });
-        Ok(Self {
+        let plan = Self {
+            masks: Masks::new(&settings.schema, spec)?,
             source_schema: schema.clone(),
             spec: spec.clone(),
             settings,
@@ -181,7 +184,27 @@ impl Plan {
             references,
             sets,
             steps,
-        })
+        };
+        if spec.strict_masks {
+            plan.masks.check_strictly(plan.schema(), plan.tables().filter(|&it| plan.reads(it)))?;
+        }
+        Ok(plan)
+    }
+
+    /// The masked columns. The plan's SQL reads real values: whoever runs it applies these.
+    pub fn masks(&self) -> &Masks {
+        &self.masks
+    }
+
+    /// Those of `masks` that are in tables whose rows are read.
+    pub fn masked_columns(&self, masks: &Masks) -> Vec<MaskedColumn> {
+        let read = self.tables().filter(|&table| self.reads(table));
+        read.flat_map(|table| masks.of(table)).map(|mask| mask.about.clone()).collect()
+    }
+
+    /// Whether any of a table's rows may be copied.
+    pub fn reads(&self, table: usize) -> bool {
+        self.choice(table) != Choice::Empty
     }
 
     /// The schema, with the keys and references that the spec declares. Wherever a method takes or

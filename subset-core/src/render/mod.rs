@@ -20,7 +20,7 @@ use self::{
     keys::{KeyColumn, KeyTest},
 };
 use crate::{
-    Column, Dialect, Plan, Query, Result, Table, TableName, check_predicate,
+    Column, Dialect, Kind, Mask, Plan, Query, Result, Table, TableName, check_predicate,
     graph::{ReferenceId, TableId},
     plan::{
         condition::Condition,
@@ -348,6 +348,17 @@ impl Plan {
                 1,
             );
             checks.push(TextCheck { table: table.name.clone(), setting, query });
+        }
+        for id in self.tables() {
+            let table = &schema.tables[id];
+            for rule in self.masks().of(id) {
+                let Mask::Sql(text) = &rule.mask else { continue };
+                check_predicate(dialect, &table.name, "mask", text)?;
+                let from = dialect.own_rows(table);
+                let sql = format!("SELECT {} FROM {from} WHERE 1 = 0", enclosed(text));
+                let query = Query::new(sql, [Column::new("mask", Kind::Any)]);
+                checks.push(TextCheck { table: table.name.clone(), setting: "mask", query });
+            }
         }
         Ok(checks)
     }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Reach, Renderer, backend::raw};
 use crate::{
     Choice, Dialect, HeldBack, LoadGroup, Plan, Reference, Result, Role, TableName,
+    mask::MaskedColumn,
     plan::{
         condition::Condition,
         schedule::Step,
@@ -36,6 +37,9 @@ pub struct RenderedPlan {
     pub load_order: Vec<LoadGroup>,
     /// The columns that are inserted as NULL, and the updates that follow the inserts.
     pub fills: Vec<RenderedFill>,
+    /// The columns that a run masks. The SQL here returns their real values.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub masks: Vec<MaskedColumn>,
     /// See [`Plan::advice`].
     pub advice: Vec<String>,
 }
@@ -201,6 +205,7 @@ impl Plan {
             references: references.collect(),
             load_order: order.groups,
             fills,
+            masks: self.masked_columns(self.masks()),
             advice: self.advice(),
         })
     }

@@ -2,6 +2,7 @@
 
 mod check;
 mod column;
+pub(crate) mod links;
 mod name;
 mod reference;
 mod table;

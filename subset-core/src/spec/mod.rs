@@ -11,9 +11,10 @@ use serde::{Deserialize, Serialize};
 pub use table::{StartKey, TableRows, TableSpec};
 
 use crate::{
-    Error, Result,
+    Error, Mask, Result,
     replication::ReplicateSpec,
     schema::{is_default, strings},
+    synthetic::GenerateSpec,
 };
 
 /// Which rows to copy.
@@ -40,7 +41,7 @@ pub struct Spec {
     /// rather than fail.
     #[serde(skip_serializing_if = "is_default")]
     pub skip_violations: bool,
-    /// The seed of `percent`.
+    /// The seed of `percent` and of generated rows.
     #[serde(skip_serializing_if = "is_default")]
     pub seed: u64,
     /// Stop, with the target unchanged, if the subset has more rows than this.
@@ -49,6 +50,9 @@ pub struct Spec {
     /// What to do about the target's triggers.
     #[serde(skip_serializing_if = "is_default")]
     pub triggers: Triggers,
+    /// Fail if a table that gets rows has a column that is neither masked nor listed as safe.
+    #[serde(skip_serializing_if = "is_default")]
+    pub strict_masks: bool,
     /// The schemas whose tables take part. Empty means all.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub schemas: Vec<String>,
@@ -61,6 +65,9 @@ pub struct Spec {
     /// How the replicator merges each table, by table name.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub replicate: BTreeMap<String, ReplicateSpec>,
+    /// How `generate` fills each table, by table name or pattern.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub generate: BTreeMap<String, GenerateSpec>,
 }
 
 impl Spec {
@@ -132,9 +139,46 @@ impl Spec {
     }
 
     /// Gives a table, or the tables that match a pattern, these settings in place of earlier ones.
+    /// Earlier masks and safe columns stay.
     #[must_use]
-    pub fn table(mut self, table: impl Into<String>, settings: TableSpec) -> Self {
-        self.tables.insert(table.into(), settings);
+    pub fn table(mut self, table: impl Into<String>, mut settings: TableSpec) -> Self {
+        let entry = self.tables.entry(table.into()).or_default();
+        let TableSpec { mask, safe, .. } = std::mem::take(entry);
+        settings.mask = mask.into_iter().chain(settings.mask).collect();
+        settings.safe.extend(safe);
+        *entry = settings;
+        self
+    }
+
+    /// Masks a column of a table, or of the tables that match a pattern and have that column.
+    #[must_use]
+    pub fn mask(mut self, table: impl Into<String>, column: impl Into<String>, mask: Mask) -> Self {
+        self.tables.entry(table.into()).or_default().mask.insert(column.into(), mask);
+        self
+    }
+
+    /// Lists columns as needing no mask.
+    #[must_use]
+    pub fn safe(
+        mut self,
+        table: impl Into<String>,
+        columns: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Self {
+        self.tables.entry(table.into()).or_default().safe.extend(strings(columns));
+        self
+    }
+
+    /// Turns on [`strict_masks`](Self#structfield.strict_masks).
+    #[must_use]
+    pub fn strict_masks(mut self) -> Self {
+        self.strict_masks = true;
+        self
+    }
+
+    /// Sets how `generate` fills a table, or the tables that match a pattern.
+    #[must_use]
+    pub fn generate(mut self, table: impl Into<String>, settings: GenerateSpec) -> Self {
+        self.generate.insert(table.into(), settings);
         self
     }
 

@@ -1,9 +1,11 @@
 //! The settings of one table.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Value, schema::strings};
+use crate::{Mask, Value, schema::strings};
 
 /// The settings of one table. It is *filtered* if it has `where`, `keys`, `limit` or `percent`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -31,6 +33,12 @@ pub struct TableSpec {
     /// The columns that identify a row, for a table that declares no primary key.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub primary_key: Vec<String>,
+    /// The masks of its columns, by name.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub mask: BTreeMap<String, Mask>,
+    /// The columns that need no mask, for `strict_masks`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub safe: Vec<String>,
 }
 
 /// The primary key of one row.

@@ -11,6 +11,8 @@ mod progress;
 mod queries;
 pub mod replication;
 mod report;
+#[cfg(feature = "masks")]
+mod synthetic;
 pub mod verification;
 
 pub use copy::{copy, count};
@@ -20,3 +22,5 @@ pub use inspect::{plan, schema};
 pub use options::{CopyOptions, Existing};
 pub use progress::Progress;
 pub use report::{ReferenceReport, Report, TableReport};
+#[cfg(feature = "masks")]
+pub use synthetic::generate;

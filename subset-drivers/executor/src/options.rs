@@ -20,6 +20,8 @@ pub struct CopyOptions {
     pub rebuild: bool,
     /// Accept a target that is a physical clone of the source.
     pub allow_clone: bool,
+    #[cfg(feature = "masks")]
+    pub(crate) mask_key: Option<Arc<[u8]>>,
     pub(crate) cancellation: Cancellation,
     listener: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
 }
@@ -62,6 +64,15 @@ impl CopyOptions {
     #[must_use]
     pub fn allow_clone(mut self) -> Self {
         self.allow_clone = true;
+        self
+    }
+
+    /// Sets the secret of the masks, in place of the variable `SUBSET_MASK_KEY`. With neither, each
+    /// run draws its own.
+    #[cfg(feature = "masks")]
+    #[must_use]
+    pub fn mask_key(mut self, secret: impl AsRef<[u8]>) -> Self {
+        self.mask_key = Some(secret.as_ref().into());
         self
     }
 

@@ -1,7 +1,7 @@
 //! What a copy did, or in a dry run would do.
 
 use serde::{Deserialize, Serialize};
-use subset_core::{Choice, Reference, Role, TableName};
+use subset_core::{Choice, Reference, Role, TableName, mask::MaskedColumn};
 
 /// The outcome of a copy.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -13,6 +13,9 @@ pub struct Report {
     pub tables: Vec<TableReport>,
     /// Every reference among those tables.
     pub references: Vec<ReferenceReport>,
+    /// The masked columns of the tables that were read.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub masks: Vec<MaskedColumn>,
     /// What deserves a look, each with a remedy: a table that a reference emptied, a followed
     /// reference with no index.
     pub advice: Vec<String>,

@@ -1,9 +1,11 @@
 //! The source's side of a copy: which rows are chosen, what is counted among them, and reading them.
 
+use std::collections::HashMap;
+
 use futures::{StreamExt, TryStreamExt, stream};
 use subset_core::{Choice, Column, Count, Kind, Output, Plan, Role, Selection, Tally};
 
-use super::summary::Summary;
+use super::{masking::Masking, summary::Summary};
 use crate::{
     CopyOptions, Error, Progress, Result,
     driver::{Batch, Read, Source, Stream},
@@ -14,6 +16,7 @@ use crate::{
 pub(super) struct Chosen<'a> {
     pub source: &'a dyn Source,
     pub plan: &'a Plan,
+    pub masking: Masking<'a>,
     /// `None` for a source of files, whose tables come whole or not at all.
     selection: Option<Selection<'a>>,
 }
@@ -39,7 +42,9 @@ impl<'a> Chosen<'a> {
         let names: Vec<_> = read.map(|table| plan.schema().tables[table].name.clone()).collect();
         source.check_readable(&names).await?;
         check_texts(source, plan).await?;
-        let chosen = Self { source, plan, selection: select(source, plan, options).await? };
+        let masking = Masking::new(plan, options, source.dialect())?;
+        let chosen =
+            Self { source, plan, masking, selection: select(source, plan, options).await? };
 
         if let Some(selection) = &chosen.selection {
             summary.note_selection(selection);
@@ -187,7 +192,7 @@ impl<'a> Chosen<'a> {
         (0..columns.source.len()).filter(may_null).collect()
     }
 
-    /// Streams a table's chosen rows, with decoded ones in the target's columns and form.
+    /// Streams a table's chosen rows, masked, with decoded ones in the target's columns and form.
     pub fn read<'s>(
         &'s self,
         table: usize,
@@ -199,7 +204,14 @@ impl<'a> Chosen<'a> {
         }
         let flags =
             reading.flagged.iter().map(|&position| Output::IsKept(&columns.source[position]));
-        let outputs: Vec<_> = columns.source.iter().map(Output::Column).chain(flags).collect();
+        let expressions: HashMap<_, _> = (self.masking.masks.of(table))
+            .filter_map(|rule| Some((&rule.about.column, rule.expression(self.source.dialect()?)?)))
+            .collect();
+        let output = |column: &'s Column| match expressions.get(&column.name) {
+            Some(sql) => Output::Expression(column, sql),
+            None => Output::Column(column),
+        };
+        let outputs: Vec<_> = columns.source.iter().map(output).chain(flags).collect();
         let statements = match &self.selection {
             Some(selection) if reading.sorted => vec![selection.sorted_statement(table, &outputs)],
             Some(selection) => selection.statements(table, &outputs),
@@ -220,13 +232,26 @@ impl<'a> Chosen<'a> {
             format: reading.format,
         });
         let convert = move |batch| match batch {
-            Ok(Batch::Rows(rows)) if self.selection.is_some() => {
-                columns.convert(rows).map(Batch::Rows)
+            Ok(Batch::Rows(rows)) => {
+                let rows = self.masking.apply(table, columns, rows, reading.sorted)?;
+                Ok(Batch::Rows(if self.selection.is_some() {
+                    columns.convert(rows)?
+                } else {
+                    rows
+                }))
             }
+            Ok(_) if self.masking.covers(table, columns) => Err(encoded_unasked()),
             other => other,
         };
         batches.map(convert).boxed()
     }
+}
+
+pub(super) fn encoded_unasked() -> Error {
+    Error::unsupported(
+        "the source's driver sent encoded rows unasked",
+        "report this to its authors",
+    )
 }
 
 async fn select<'a>(

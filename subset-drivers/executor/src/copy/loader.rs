@@ -11,7 +11,7 @@ use subset_core::{HeldBack, LoadOrder, Rows, Schema, SelfReferences, Value};
 use tracing::{Instrument, info_span};
 
 use super::{
-    choice::{Chosen, Reading},
+    choice::{Chosen, Reading, encoded_unasked},
     layout::{Layout, Route},
     summary::Summary,
     top_up::{Overlap, positions},
@@ -170,8 +170,10 @@ impl<'a> Loader<'a> {
         'a: 's,
     {
         let columns = &route.columns;
-        let untouched =
-            held_back.is_none() && overlap.is_none() && !columns.converted.contains(&true);
+        let untouched = held_back.is_none()
+            && overlap.is_none()
+            && !columns.converted.contains(&true)
+            && !self.chosen.masking.covers(route.table, columns);
         let format = untouched
             .then(|| {
                 self.target.choose_format(
@@ -221,10 +223,7 @@ impl<'a> Loader<'a> {
     {
         let decoded = |batch| match batch? {
             Batch::Rows(rows) => Ok(rows),
-            Batch::Encoded { .. } => Err(Error::unsupported(
-                "the source's driver sent encoded rows unasked",
-                "report this to its authors",
-            )),
+            Batch::Encoded { .. } => Err(encoded_unasked()),
         };
         self.chosen.read(route.table, columns, reading).map(decoded).boxed()
     }

@@ -3,6 +3,8 @@
 mod choice;
 mod layout;
 mod loader;
+#[cfg_attr(not(feature = "masks"), path = "no_masking.rs")]
+mod masking;
 mod summary;
 mod top_up;
 
@@ -108,11 +110,13 @@ async fn load(
         try_join(source.schema(), claimed_schema).instrument(info_span!("introspect")).await?;
     let plan = Plan::new(&from, spec)?;
     let mut summary = Summary::new(&plan, options);
-    let (mut layout, chosen) = try_join(
+    let (mut layout, mut chosen) = try_join(
         Layout::new(source, target, &plan, to, options).instrument(info_span!("prepare")),
         Chosen::new(source, &plan, options, &mut summary).instrument(info_span!("choose")),
     )
     .await?;
+    chosen.masking.fit(&layout)?;
+    summary.note_masks(&chosen.masking.masks);
     layout.expect_rows(&chosen);
     summary.note_layout(&layout);
 

@@ -1,6 +1,6 @@
 //! Gathers a run's counts into its report.
 
-use subset_core::{Choice, Count, Dialect, Plan, Reference, Role, Selection};
+use subset_core::{Choice, Count, Dialect, Plan, Reference, Role, Selection, mask::Masks};
 
 use super::{layout::Layout, top_up::Overlap};
 use crate::{CopyOptions, ReferenceReport, Report, Result, TableReport, driver::TableState};
@@ -40,6 +40,7 @@ impl<'a> Summary<'a> {
             });
         let report = Report {
             dry_run: options.dry_run,
+            masks: plan.masked_columns(plan.masks()),
             tables: tables.collect(),
             references: references.collect(),
             ..Report::default()
@@ -91,6 +92,10 @@ impl<'a> Summary<'a> {
         self.report.left_out.extend(
             layout.load.definition.iter().flat_map(|definition| &definition.left_out).cloned(),
         );
+    }
+
+    pub fn note_masks(&mut self, masks: &Masks) {
+        self.report.masks = self.plan.masked_columns(masks);
     }
 
     pub fn note_overlap(&mut self, table: usize, overlap: &Overlap) {

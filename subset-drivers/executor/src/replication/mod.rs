@@ -55,6 +55,12 @@ pub async fn replicate(
     spec: &Spec,
     options: &ReplicateOptions,
 ) -> Result<ReplicationReport> {
+    if spec.strict_masks || spec.tables.values().any(|table| !table.mask.is_empty()) {
+        let remedy = "`copy` the rows into an archive with these masks, and merge that with a spec that has none";
+        return Err(
+            subset_core::Error::conflict("`mask`", "a merge applies no masks", remedy).into()
+        );
+    }
     let started = Instant::now();
     options.tell(Progress::Planning);
     let cancellation = &options.cancellation;
