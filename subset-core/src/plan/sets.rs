@@ -84,6 +84,11 @@ impl RowSet {
         !self.projections.is_empty()
     }
 
+    /// What a row that a lookup finds must meet as well.
+    pub fn guard(&self) -> &Condition {
+        if self.growth.is_some() { &self.condition } else { &Condition::Always }
+    }
+
     pub fn seed(&self) -> Option<SetId> {
         self.growth.as_ref()?.seed
     }

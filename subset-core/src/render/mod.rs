@@ -4,6 +4,7 @@
 //! for the queries that run, or by its name, for the statements that `plan` prints.
 
 mod backend;
+mod chains;
 mod joins;
 mod keys;
 mod printed;

@@ -9,7 +9,7 @@ use super::{KeySet, keys::encode};
 use crate::{
     Column, Plan, Query, Rows, Value,
     plan::{condition::Condition, sets::SetId},
-    render::Renderer,
+    render::{Reach, Renderer, all},
 };
 
 #[derive(Debug)]
@@ -121,24 +121,34 @@ impl Fetch {
         outputs.fetch(id, statements)
     }
 
-    /// The rows of a set's table that meet `guard`, and meet `test` by these keys.
-    pub fn lookup(
+    /// The rows that meet `test` by these keys, and that the set may take.
+    pub fn lookup(renderer: &Renderer<'_>, id: SetId, test: &Condition, keys: &KeySet) -> Self {
+        let (outputs, guard) = (Outputs::new(renderer, id), renderer.plan.sets[id].guard());
+        let statement = |batch: &Renderer<'_>| {
+            outputs.select(batch, id, all([batch.condition(test), renderer.condition(guard)]))
+        };
+        let statements = renderer.for_keys(test, keys, guard, statement);
+        outputs.fetch(id, statements)
+    }
+
+    /// Every key that a set's reference to itself leads to from these, as one projection.
+    pub fn walk(
         renderer: &Renderer<'_>,
         id: SetId,
         test: &Condition,
         keys: &KeySet,
-        guard: &Condition,
-    ) -> Self {
-        let outputs = Outputs::new(renderer, id);
-        let statement = |batch: &Renderer<'_>| {
-            outputs.select(
-                batch,
-                id,
-                crate::render::all([batch.condition(test), renderer.condition(guard)]),
-            )
-        };
-        let statements = renderer.for_keys(test, keys, guard, statement);
-        outputs.fetch(id, statements)
+    ) -> Option<Self> {
+        // With many keys at a time, lookups already take few round trips for their rows.
+        let start = Renderer { reach: Reach::Keys(Some((test, keys))), ..*renderer };
+        let query = (keys.len() <= 10_000).then(|| renderer.chain(id, test, &start))??;
+        Some(Self {
+            set: id,
+            statements: [query.sql].into(),
+            positions: vec![(0..query.columns.len()).collect()],
+            columns: query.columns,
+            keys: vec![KeySet::default()],
+            candidates: None,
+        })
     }
 
     pub fn next_query(&mut self) -> Option<Query> {

@@ -47,6 +47,8 @@ pub struct Selector<'a> {
     readers: HashMap<SetId, Vec<(SetId, Condition)>>,
     /// Keys that changed, and that a set has yet to look up by one of its tests.
     pending: HashMap<(SetId, Condition), KeySet>,
+    /// For each reference of a set to itself, the lookups since it was last walked.
+    rounds: HashMap<(SetId, Condition), u32>,
     /// Sets that lost rows by lookups, and whose shared keys may have been lost with them.
     thinned: Vec<SetId>,
     /// For each reference, the parent rows that came only by it.
@@ -60,7 +62,12 @@ enum Task {
     Evaluate(SetId),
     /// Look up a test's pending keys: the rows found join a growing set, and leave a shrinking one.
     Follow(SetId, Condition),
+    /// Add to a self-reference's pending keys all that they lead to.
+    Walk(SetId, Condition),
 }
+
+/// A set that has followed a reference to itself this many times walks the rest in one query.
+const ROUNDS_BEFORE_WALK: u32 = 4;
 
 impl Plan {
     /// Starts to choose rows.
@@ -82,6 +89,7 @@ impl Plan {
             running: None,
             readers: HashMap::new(),
             pending: HashMap::new(),
+            rounds: HashMap::new(),
             thinned: Vec::new(),
             parents_brought: vec![0; self.references.len()],
             children_brought: vec![0; self.references.len()],
@@ -239,14 +247,16 @@ impl<'a> Selector<'a> {
             Task::Evaluate(id) => Some(Fetch::again(&self.renderer(), *id)),
             Task::Follow(id, test) => {
                 let mut keys = self.pending.remove(&(*id, test.clone()))?;
-                let (renderer, set) = (self.renderer(), &self.plan.sets[*id]);
+                let renderer = self.renderer();
                 if let Condition::PointedAt(reference, _) = test
                     && let Some(known) = renderer.keys(&Condition::Points(*reference, *id))
                 {
                     keys = keys.without(known);
                 }
-                let guard = if set.growth.is_some() { &set.condition } else { &Condition::Always };
-                (!keys.is_empty()).then(|| Fetch::lookup(&renderer, *id, test, &keys, guard))
+                (!keys.is_empty()).then(|| Fetch::lookup(&renderer, *id, test, &keys))
+            }
+            Task::Walk(id, test) => {
+                Fetch::walk(&self.renderer(), *id, test, self.pending.get(&(*id, test.clone()))?)
             }
         }
     }
@@ -255,6 +265,9 @@ impl<'a> Selector<'a> {
         let (plan, id) = (self.plan, fetch.set);
         let set = &plan.sets[id];
         let found = fetch.finish(plan);
+        if let Task::Walk(_, test) = task {
+            return self.pending.entry((id, test)).or_default().add_all(&found[0]);
+        }
         let Some(held) = &mut self.store.sets[id] else {
             self.store.sets[id] = Some(found);
             // Those that were evaluated before this set took it to hold every row.
@@ -266,8 +279,8 @@ impl<'a> Selector<'a> {
         let change = |(held, found): (&mut KeySet, &KeySet)| {
             let changed = match task {
                 Task::Evaluate(_) => held.without(found),
-                Task::Follow(..) if set.growth.is_some() => found.without(held),
-                Task::Follow(..) => found.without(&found.without(held)),
+                _ if set.growth.is_some() => found.without(held),
+                _ => found.without(&found.without(held)),
             };
             if set.growth.is_some() {
                 held.add_all(&changed)
@@ -301,10 +314,19 @@ impl<'a> Selector<'a> {
             };
             let follows = plan.sets[reader].growth.is_some()
                 || plan.sets[reader].needs.contains(&test) && self.store.sets[reader].is_some();
-            if follows {
-                self.pending.entry((reader, test.clone())).or_default().add_all(changed);
+            if !follows {
+                self.enqueue(Task::Evaluate(reader));
+                continue;
             }
-            self.enqueue(if follows { Task::Follow(reader, test) } else { Task::Evaluate(reader) });
+            self.pending.entry((reader, test.clone())).or_default().add_all(changed);
+            if reader == id {
+                let rounds = self.rounds.entry((id, test.clone())).or_default();
+                *rounds = (*rounds + 1) % ROUNDS_BEFORE_WALK;
+                if *rounds == 0 {
+                    self.enqueue(Task::Walk(id, test.clone()));
+                }
+            }
+            self.enqueue(Task::Follow(reader, test));
         }
     }
 

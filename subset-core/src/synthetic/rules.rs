@@ -73,7 +73,9 @@ fn understand(expression: &Expr) -> Option<Vec<(String, Rule)>> {
     let list = |items: &[Expr]| items.iter().map(literal).collect::<Option<_>>().map(Rule::OneOf);
     match bare(expression) {
         Expr::IsNotNull(column) => one(column, Rule::NotNull),
-        Expr::In { expr, target: InTarget::List(items), negated: false, .. } => one(expr, list(items)?),
+        Expr::In { expr, target: InTarget::List(items), negated: false, .. } => {
+            one(expr, list(items)?)
+        }
         Expr::AnyOp { left, compare_op: Operator::Eq, right, .. } => match bare(right) {
             Expr::Array(array) => one(left, list(&array.elem)?),
             _ => None,

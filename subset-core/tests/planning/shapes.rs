@@ -75,7 +75,7 @@ fn a_deep_required_chain_is_unravelled_by_single_keys() {
     const DEPTH: i64 = 5_000;
     let plan =
         Plan::new(&schema("nodes: parent>nodes"), &Spec::new().filter("nodes", "id > 0")).unwrap();
-    let mut selector = plan.selector(Dialect::Sqlite).unwrap();
+    let mut selector = plan.selector(Dialect::SqlServer).unwrap();
     let (mut round, mut bytes) = (0, 0);
     while let Some((_, query)) = selector.next_query() {
         let answer = if round < 2 { round + 1..=DEPTH } else { round..=round.min(DEPTH) };
@@ -86,6 +86,35 @@ fn a_deep_required_chain_is_unravelled_by_single_keys() {
     }
     assert_eq!(selector.finish().unwrap().known_rows(0), Some(0));
     assert!(bytes < 100 * DEPTH as usize, "{bytes} bytes");
+}
+
+/// Row `n` points at row `n - 1`, so the last row needs all the others.
+#[test]
+fn a_deep_chain_of_parents_takes_a_few_round_trips() {
+    const DEPTH: i64 = 100_000;
+    let plan = Plan::new(
+        &schema("nodes: parent?nodes"),
+        &Spec::new().mode(Mode::Related).filter("nodes", "id = 100000"),
+    )
+    .unwrap();
+    let mut selector = plan.selector(Dialect::Postgres).unwrap();
+    let (mut next, mut walked, mut queries) = (DEPTH, false, 0);
+    while let Some((_, query)) = selector.next_query() {
+        let mut rows = Rows::new(query.columns.clone());
+        if query.sql.starts_with("WITH RECURSIVE") {
+            rows.extend((1..next).map(Value::Int));
+            walked = true;
+        } else {
+            let ids = if walked { 1..=next } else { next..=next };
+            rows.extend(
+                ids.flat_map(|id| [id.into(), if id > 1 { (id - 1).into() } else { Value::Null }]),
+            );
+            next -= 1;
+        }
+        selector.feed(&rows).unwrap();
+        queries += 1;
+    }
+    assert_eq!((selector.finish().unwrap().known_rows(0), queries), (Some(DEPTH as u64), 7));
 }
 
 #[test]
