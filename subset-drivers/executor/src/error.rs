@@ -74,6 +74,14 @@ pub enum Error {
         /// Why it does not fit.
         problem: String,
     },
+    /// A row does not fit the type that the caller reads it into.
+    #[error("a row of {table}: {problem}; change the type, or filter that row out")]
+    Row {
+        /// The table.
+        table: TableName,
+        /// What does not fit.
+        problem: String,
+    },
     /// The target has triggers or rules that this role cannot hold off.
     #[error(
         "the target would fire {}, which may change or add rows; drop or disable them for the load, or accept them with triggers = \"fire\"",

@@ -15,7 +15,7 @@ mod report;
 mod synthetic;
 pub mod verification;
 
-pub use copy::{copy, count};
+pub use copy::{copy, count, read_rows};
 pub use driver::Database;
 pub use error::{Error, Failure, Result};
 pub use inspect::{plan, schema};

@@ -6,4 +6,5 @@
 mod datasets;
 mod engine;
 mod scripts;
+mod typed;
 mod types;

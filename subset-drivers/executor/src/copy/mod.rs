@@ -1,12 +1,14 @@
 //! Carries out a copy. Everything that can be checked is checked before the first write.
 
 mod choice;
+mod deserialize;
 mod layout;
 mod loader;
 #[cfg_attr(not(feature = "masks"), path = "no_masking.rs")]
 mod masking;
 mod summary;
 mod top_up;
+mod typed;
 
 use std::time::Instant;
 
@@ -14,6 +16,7 @@ use futures::future::{OptionFuture, try_join};
 use subset_core::{Plan, Spec};
 use tracing::{Instrument, info_span};
 
+pub use self::typed::read_rows;
 use self::{choice::Chosen, layout::Layout, loader::Loader, summary::Summary};
 use crate::{
     CopyOptions, Database, Progress, Report, Result,
