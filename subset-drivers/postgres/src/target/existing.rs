@@ -3,7 +3,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use subset_core::{Dialect, Enforcement, Reference, Table, TableName, Triggers};
+use subset_core::{Dialect, Reference, Table, TableName, Triggers};
 use subset_executor::{
     Error, Existing, Failure, Result,
     driver::{Load, Loading, Order, TableState},
@@ -109,7 +109,7 @@ pub async fn ready(connection: &Connection, load: &Load) -> Result<(Readied, Loa
     let mut loading =
         Loading::new(if readied.checks_live { Order::ParentTablesFirst } else { Order::Any });
     if unchecked {
-        loading.unchecked = references.into_iter().cloned().collect();
+        loading.unchecked = references;
     }
     Ok((readied, loading))
 }
@@ -148,11 +148,7 @@ impl<'a> Survey<'a> {
         };
         let has_unlisted_checks = constraints.iter().any(|row| row.flag(2));
         constraints.retain(|row| row.flag(1));
-        let states = load
-            .tables
-            .iter()
-            .map(|entry| (&load.schema.tables[entry.position].name, entry.state))
-            .collect();
+        let states = load.states();
         let replication_role = session.iter().map(|row| row.text(1)).collect();
         Ok((
             Self {
@@ -209,20 +205,15 @@ impl<'a> Survey<'a> {
     }
 
     /// The foreign keys that are there now and that the load could break.
-    fn affected_references(&self) -> Vec<&'a Reference> {
-        let is_affected = |reference: &&Reference| {
-            let loses_rows = self.is(&reference.parent, TableState::Replaced)
-                || self.is(&reference.parent, TableState::Kept);
-            reference.enforcement != Enforcement::Undeclared
-                && !self.is(&reference.child, TableState::Missing)
-                && (self.states.contains_key(&reference.child) || loses_rows)
-        };
-        self.load.schema.references.iter().filter(is_affected).collect()
+    fn affected_references(&self) -> Vec<Reference> {
+        let mut references = self.load.may_break(&self.load.schema.references);
+        references.retain(|reference| !self.is(&reference.child, TableState::Missing));
+        references
     }
 
     /// Turns off row-by-row checks. Those also lock the parent rows, so in their place this keeps
     /// other writers away from each table that they could change under the final check.
-    fn become_replica(&self, references: &[&Reference]) -> String {
+    fn become_replica(&self, references: &[Reference]) -> String {
         let exposed =
             references.iter().filter(|reference| !self.is(&reference.parent, TableState::Empty));
         let mut locked: Vec<_> =
@@ -241,7 +232,7 @@ impl<'a> Survey<'a> {
         &self,
         connection: &Connection,
         hooks: &Hooks,
-        references: &[&Reference],
+        references: &[Reference],
         replica: bool,
     ) -> Result<()> {
         const ACTION: &str = "emptying the tables to replace";
