@@ -1,4 +1,4 @@
-//! Rows of the binary protocol as values.
+//! Rows from the wire as values.
 
 use std::{fmt::Write, sync::Arc};
 
@@ -11,6 +11,8 @@ const BINARY: u16 = 63;
 /// Gathers rows into batches.
 pub(crate) trait Collector: Send + 'static {
     type Batch: Send + 'static;
+
+    fn columns(&self) -> &[Column];
 
     /// Whether text is to come in its column's own character set.
     fn wants_stored_bytes(&self) -> bool {
@@ -38,6 +40,10 @@ impl Decoder {
 
 impl Collector for Decoder {
     type Batch = Rows;
+
+    fn columns(&self) -> &[Column] {
+        &self.columns
+    }
 
     fn push(&mut self, row: &Row) -> Result<Option<Rows>, String> {
         for (position, column) in self.columns.iter().enumerate() {

@@ -23,6 +23,10 @@ pub(crate) fn unreachable(address: &Address, error: &mysql_async::Error) -> Erro
         mysql_async::Error::Driver(DriverError::CleartextPluginDisabled) => {
             "the account needs a cleartext password; add enable-cleartext-plugin=true&ssl-mode=VERIFY_IDENTITY".to_owned()
         }
+        // MySQL answers an unknown user with a method picked at random.
+        mysql_async::Error::Driver(DriverError::UnknownAuthPlugin { name }) => format!(
+            "the user is unknown, or signs in by {name}, which is not supported; check the user and the password"
+        ),
         // Its message would show the packet, which may be a row.
         mysql_async::Error::Driver(DriverError::UnexpectedPacket { .. }) => {
             "the server sent an unexpected packet; check that it is MySQL or MariaDB".to_owned()

@@ -90,6 +90,10 @@ impl Encoder {
 impl Collector for Encoder {
     type Batch = Batch;
 
+    fn columns(&self) -> &[Column] {
+        &self.columns
+    }
+
     fn wants_stored_bytes(&self) -> bool {
         self.as_stored.contains(&true)
     }

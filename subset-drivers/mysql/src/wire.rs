@@ -6,7 +6,11 @@
 use std::{convert::Infallible, pin::pin, sync::Arc, time::Duration};
 
 use futures::{FutureExt, StreamExt, future, future::BoxFuture, stream};
-use mysql_async::{Conn, Row, prelude::Queryable};
+use mysql_async::{
+    Conn, QueryResult, Row,
+    prelude::{Protocol, Queryable},
+};
+use subset_core::{Column, Kind};
 use subset_executor::{Error, Failure, Result, driver::Stream};
 use tokio::{
     sync::{Mutex, mpsc, oneshot},
@@ -119,8 +123,7 @@ impl Wire {
         Ok(self.fetch(action, sql).await?.first().and_then(|row| row.optional(0)))
     }
 
-    /// Streams the rows of queries. They are prepared, so that each is one statement, and because
-    /// only the binary protocol gives a `FLOAT` all its digits.
+    /// Streams the rows of queries.
     pub(crate) fn stream<C: Collector>(
         &self,
         action: String,
@@ -275,29 +278,39 @@ async fn select_one<C: Collector>(
     collector: &mut C,
     sender: &mpsc::Sender<C::Batch>,
 ) -> mysql_async::Result<Result<(), String>> {
+    // The text protocol saves a round trip, but would also run a second statement.
+    if collector.columns().iter().all(is_exact_as_text) && !sql.contains(';') {
+        return gather(connection.query_iter(sql).await?, collector, sender).await;
+    }
     let statement = connection.prep(sql).await?;
-    let outcome = async {
-        let mut rows = connection.exec_iter(&statement, ()).await?;
-        while let Some(row) = rows.next().await? {
-            let wanted = match collector.push(&row) {
-                Ok(None) => true,
-                Ok(Some(batch)) => sender.send(batch).await.is_ok(),
-                Err(problem) => return Ok(Err(problem)),
-            };
-            if !wanted {
-                break;
-            }
+    let outcome =
+        async { gather(connection.exec_iter(&statement, ()).await?, collector, sender).await }
+            .await;
+    let closed =
+        if connection.is_disconnected() { Ok(()) } else { connection.close(statement).await };
+    outcome.and_then(|outcome| closed.map(|()| outcome))
+}
+
+/// Only the binary protocol gives a `FLOAT` all its digits, and times in their parts.
+fn is_exact_as_text(column: &Column) -> bool {
+    matches!(column.kind, Kind::Integer { .. } | Kind::Text { .. } | Kind::Binary { .. })
+}
+
+async fn gather<C: Collector>(
+    mut rows: QueryResult<'_, 'static, impl Protocol + Unpin>,
+    collector: &mut C,
+    sender: &mpsc::Sender<C::Batch>,
+) -> mysql_async::Result<Result<(), String>> {
+    while let Some(row) = rows.next().await? {
+        let wanted = match collector.push(&row) {
+            Ok(None) => true,
+            Ok(Some(batch)) => sender.send(batch).await.is_ok(),
+            Err(problem) => return rows.drop_result().await.map(|()| Err(problem)),
+        };
+        if !wanted {
+            break;
         }
-        Ok(Ok(()))
     }
-    .await;
     // Unread rows are skipped here, until they end or the statement is killed.
-    let drained = mysql_async::QueryResult::<mysql_async::BinaryProtocol>::new(&mut *connection)
-        .drop_result()
-        .await;
-    if !connection.is_disconnected() {
-        let closed = connection.close(statement).await;
-        return outcome.and_then(|outcome| drained.and(closed).map(|()| outcome));
-    }
-    outcome.and_then(|outcome| drained.map(|()| outcome))
+    rows.drop_result().await.map(Ok)
 }
