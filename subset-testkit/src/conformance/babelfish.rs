@@ -4,7 +4,8 @@ use subset_core::Dialect;
 
 use super::lab::Lab;
 
-const LIMITS: [(&str, &str); 6] = [
+const LIMITS: [(&str, &str); 7] = [
+    ("verify_counts_the_orphans_of_a_foreign_key", NO_ORPHANS),
     ("an_orphan_does_not_fall_to_another_tenant", NO_ORPHANS),
     ("orphans_are_reported_by_reference", NO_ORPHANS),
     ("orphans_can_be_skipped", NO_ORPHANS),

@@ -13,7 +13,7 @@
 //! | variable | effect |
 //! |---|---|
 //! | `SUBSET_TEST_SEEDS` | The random schemas to try: a number, or a range such as `100..200`. |
-//! | `SUBSET_TEST_LARGE` | If set, the case with 5,000 tables runs on servers too. |
+//! | `SUBSET_TEST_LARGE` | If set, the cases with 5,000 tables and a chain of 100,000 rows run on servers too. |
 //! | `SUBSET_TEST_KEEP` | If set, a failed case keeps its databases and names them. |
 
 mod babelfish;

@@ -13,9 +13,16 @@ pub(super) fn all() -> Vec<Case> {
         forty_diamonds_are_stacked,
         a_dense_cycle_has_200_tables,
         there_are_5000_tables,
+        a_chain_is_deeper_than_recursion_limits,
         a_chain_is_100_000_rows_deep,
         a_predicate_of_50_000_ors_runs_or_is_refused
     ]
+}
+
+const SLOW: &str = "slow on a server: set SUBSET_TEST_LARGE";
+
+fn takes_large_cases(lab: &Lab) -> bool {
+    lab.dialect() == Dialect::Sqlite || std::env::var_os("SUBSET_TEST_LARGE").is_some()
 }
 
 /// The first row of every table.
@@ -57,8 +64,8 @@ async fn a_dense_cycle_has_200_tables(lab: Lab) {
 }
 
 async fn there_are_5000_tables(lab: Lab) {
-    if lab.dialect() != Dialect::Sqlite && std::env::var_os("SUBSET_TEST_LARGE").is_none() {
-        return lab.skip("slow on a server: set SUBSET_TEST_LARGE");
+    if !takes_large_cases(&lab) {
+        return lab.skip(SLOW);
     }
     let mut data = Data::new().table("t0", "id key", "1 | 2");
     for table in 1..5000 {
@@ -69,15 +76,28 @@ async fn there_are_5000_tables(lab: Lab) {
     pair.expect(&top_down("t0", "id = 1"), &rows).await;
 }
 
+/// MySQL stops a recursive query after 1,000 levels, and SQL Server after 100.
+async fn a_chain_is_deeper_than_recursion_limits(lab: Lab) {
+    expect_chain(&lab, 2000).await;
+}
+
 async fn a_chain_is_100_000_rows_deep(lab: Lab) {
+    if !takes_large_cases(&lab) {
+        return lab.skip(SLOW);
+    }
+    expect_chain(&lab, 100_000).await;
+}
+
+/// Follows a self-reference up from the last row, and down from the first.
+async fn expect_chain(lab: &Lab, depth: i64) {
     let link = |id: i64| vec![id.into(), if id > 1 { (id - 1).into() } else { Value::Null }];
     let chain = Data::new()
         .table("links", "id key, previous_id null -> links", "")
-        .with_values("links", (1..=100_000).map(link));
-    let with_stray = (1..=100_000).map(link).chain([link(0)]);
+        .with_values("links", (1..=depth).map(link));
+    let with_stray = (1..=depth).map(link).chain([link(0)]);
     let source = lab.database(&chain.clone().with_values("links", with_stray)).await;
     source.execute("CREATE INDEX by_previous ON links (previous_id)").await;
-    expect(&source, &lab.blank().await, &related("links", "id = 100000"), &chain).await;
+    expect(&source, &lab.blank().await, &related("links", &format!("id = {depth}")), &chain).await;
     let always = ReferenceSpec::new("links", ["previous_id"]).follow(Follow::Always);
     expect(&source, &lab.blank().await, &top_down("links", "id = 1").reference(always), &chain)
         .await;
