@@ -75,4 +75,5 @@ pub use select::{Count, KeySet, Output, Selection, Selector, Tally};
 pub use spec::{
     Filters, Follow, Mode, ReferenceSpec, Spec, StartKey, TableRows, TableSpec, Triggers,
 };
+pub use synthetic::{GenerateSpec, Maker, Values};
 pub use value::{Rows, Value};

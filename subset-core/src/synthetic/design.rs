@@ -218,7 +218,12 @@ impl Design {
             let period = tied().next().map_or(1, |(_, knot)| self.periods[&knot]);
             // A tied column that refers to nothing has new values after the first period.
             let repeats = tied().all(|(parent, _)| !self.links.parents(parent).is_empty());
-            let reach = if repeats { self.rows[pairs[0].1.0].max(period) } else { period };
+            // A key of tied columns alone holds one period, whatever it refers to in turn.
+            let is_tied = |name: &String| tied().any(|it| self.schema.column_at(it.0).name == *name);
+            let parent = pairs[0].1.0;
+            let is_bounded =
+                self.schema.tables[parent].unique_keys().any(|key| key.iter().all(is_tied));
+            let reach = if repeats && !is_bounded { self.rows[parent].max(period) } else { period };
             Choice { size: reach / period, period, reach, order: Order::Random }
         };
         let columns = (0..self.schema.tables[table].columns.len()).map(of_column);

@@ -2,6 +2,8 @@
 
 use std::{env, fs, io::Read, path::Path};
 
+use subset_drivers::{CopyOptions, Existing, Spec, generate, verification::verify};
+
 use crate::engine::{Engine, Scratch};
 
 /// Loads files into a new database, without their statements that make or choose one of their own.
@@ -47,4 +49,23 @@ datasets! {
     chinook_from_postgres: Postgres ["chinook/postgres.sql.gz"] => [Sqlite, MariaDb];
     chinook_from_mariadb: MariaDb ["chinook/mysql.sql.gz"] => [Sqlite, Postgres];
     chinook_from_sqlite: Sqlite ["chinook/sqlite.sql.gz"] => [Postgres, MySql];
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs SUBSET_TEST_DATASETS, the servers and their clients"]
+async fn sample_schemas_take_generated_rows() {
+    let samples = [
+        (Engine::Postgres, "sakila/postgres-schema.sql"),
+        (Engine::Postgres, "chinook/postgres.sql.gz"),
+        (Engine::Postgres, "../workloads/shop-schema.postgres.sql"),
+        (Engine::MariaDb, "chinook/mysql.sql.gz"),
+        (Engine::Sqlite, "sakila/sqlite.sql.gz"),
+    ];
+    for (engine, file) in samples {
+        let (target, options) = (load(engine, &[file]), CopyOptions::new().existing(Existing::Replace));
+        let report = generate(&target.database, 50, &Spec::new(), &options).await;
+        let report = report.unwrap_or_else(|error| panic!("{file}: {error}"));
+        assert!(report.tables.iter().all(|table| table.rows == 50), "{file}: {:?}", report.advice);
+        assert!(verify(&target.database, &Spec::new()).await.unwrap().is_sound(), "{file}");
+    }
 }

@@ -42,6 +42,7 @@ pub fn trials(
         a_database_is_removed_despite_an_open_transaction,
         a_failing_test_keeps_its_database,
         added_rows_get_new_keys,
+        generated_rows_need_no_archive,
         a_broken_migration_is_named
     ];
     let trial = |(name, test): (&str, Test)| {
@@ -188,6 +189,15 @@ fn added_rows_get_new_keys(server: Server, _: &str) -> Result<()> {
         database.assert_intact().await;
         Ok(())
     }))
+}
+
+fn generated_rows_need_no_archive(server: Server, _: &str) -> Result<()> {
+    block_on(async {
+        let database = Fixture::generated(server, 25).migrations(MIGRATIONS).create().await?;
+        let joined = "SELECT count(*) FROM books JOIN authors ON authors.id = author_id";
+        assert_eq!(number(&database, joined).await?, 25.into());
+        Ok(())
+    })
 }
 
 fn a_broken_migration_is_named(server: Server, label: &str) -> Result<()> {

@@ -30,10 +30,13 @@ pub async fn created_objects_name_neither_source_nor_definer(pair: &Pair) {
     let report = pair.copy(Spec::new().filter("items", "id = 1")).await.unwrap();
     assert_eq!(report.left_out, ["event nightly, which would start to run"]);
     for table in ["log", "parts", "items", "`odd ``,\n              name`"] {
-        // MySQL adds the character set to a column whose collation was spelled out.
+        // MySQL adds the character set to a column whose collation was spelled out, and names the
+        // shared tablespace once a table in it has been rebuilt.
         let show = async |side: &Side| {
             let rows = side.rows(&format!("SHOW CREATE TABLE {table}")).await;
-            rows[0][1].replace(" CHARACTER SET utf8mb4", "")
+            rows[0][1]
+                .replace(" CHARACTER SET utf8mb4", "")
+                .replace("/*!50100 TABLESPACE `innodb_system` */ ", "")
         };
         assert_eq!(show(&pair.target).await, show(&pair.source).await);
     }

@@ -6,8 +6,10 @@ mod controls;
 mod cycles;
 mod existing;
 mod faults;
+mod generating;
 mod introspection;
 mod keys;
+mod masks;
 mod modes;
 mod pair;
 mod samples;
@@ -42,6 +44,8 @@ pub(super) fn all() -> Vec<Case> {
         waiting::all(),
         shapes::all(),
         verification::all(),
+        masks::all(),
+        generating::all(),
     ];
     topics.into_iter().flatten().collect()
 }
