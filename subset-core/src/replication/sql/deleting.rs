@@ -1,9 +1,8 @@
 //! The steps of `delete_missing`.
 
 use super::{
-    Finding, Scratch, TableSql,
+    Bookkeeping, Finding, Scratch, TableSql,
     compare::{FALSE, all, any, as_child, not},
-    scratch::{FINDING, ROW},
     values::filter,
 };
 use crate::{Dialect, Query, replication::Dependent};
@@ -48,6 +47,7 @@ impl TableSql<'_> {
     /// Of the rows that stay and refer to a doomed one: how many there are, and how many of those
     /// an update is going to point elsewhere.
     pub fn count_dependents(&self, dependent: &Dependent) -> Query {
+        let Bookkeeping { row_column, finding_column, .. } = self.bookkeeping;
         let reference = &dependent.reference;
         let mut rows = self.dialect.own_rows(&dependent.child);
         if let Some(when) = &reference.when {
@@ -77,13 +77,15 @@ impl TableSql<'_> {
             if !moved.is_empty() {
                 let (staged, links) =
                     (child.scratch(Scratch::Rows), child.links(child.providers(&moved)));
-                from += &format!("\nLEFT JOIN {staged} AS s ON s.{ROW} = f.{ROW}{links}");
+                from +=
+                    &format!("\nLEFT JOIN {staged} AS s ON s.{row_column} = f.{row_column}{links}");
             }
             let changes = moved
                 .iter()
                 .map(|it| all([child.gives(it), child.changes(it, &child.remapped(it))]));
-            moves = all([format!("f.{FINDING} = {}", Finding::MayDiffer.code()), any(changes)]);
-            is_doomed = all([format!("f.{ROW} IS NULL"), child.is_in_scope()]);
+            moves =
+                all([format!("f.{finding_column} = {}", Finding::MayDiffer.code()), any(changes)]);
+            is_doomed = all([format!("f.{row_column} IS NULL"), child.is_in_scope()]);
         }
         let stays = filter([not(is_doomed)]);
         Query::integers(

@@ -1,9 +1,9 @@
 //! The steps that find staged rows in the target, fill the links and look for missing parents.
 
 use super::{
-    Scratch, TableSql,
+    Bookkeeping, Scratch, TableSql,
     compare::{FALSE, all, any, as_key, case, not, same_key},
-    scratch::{self, FINDING, ROUND, ROW},
+    scratch,
     values::filter,
 };
 use crate::{Dialect, Query, replication::Parent};
@@ -49,7 +49,7 @@ impl TableSql<'_> {
         // Equal numbers under two polymorphic references are different keys.
         let sorts = self.providers(key).into_iter();
         let sorts = sorts.filter(|&it| self.merge.references[it].reference.when.is_some());
-        let sorts = sorts.map(|it| format!("s.{}", scratch::when_flag(it))).collect();
+        let sorts = sorts.map(|it| format!("s.{}", self.bookkeeping.when_flag(it))).collect();
         self.repeated(key, sorts, self.passes("find_when"))
     }
 
@@ -59,11 +59,12 @@ impl TableSql<'_> {
     }
 
     fn repeated(&self, columns: &[String], mut groups: Vec<String>, condition: String) -> Query {
+        let Bookkeeping { row_column, .. } = self.bookkeeping;
         let key =
             |name: &String| as_key(self.dialect, self.merge.column(name), &self.at("s", name));
         groups.extend(columns.iter().map(key));
         let sql = format!(
-            "SELECT MIN({ROW}) FROM (\nSELECT MIN(s.{ROW}) AS {ROW} FROM {}{}\nGROUP BY {} HAVING COUNT(*) > 1) AS repeats",
+            "SELECT MIN({row_column}) FROM (\nSELECT MIN(s.{row_column}) AS {row_column} FROM {}{}\nGROUP BY {} HAVING COUNT(*) > 1) AS repeats",
             self.staged("", []),
             filter([condition]),
             groups.join(", ")
@@ -74,13 +75,14 @@ impl TableSql<'_> {
     /// Adds the rows that have a twin to [`Scratch::Found`]. After round 0 it takes only the rows
     /// whose key refers to one that the round before found. `None` if there can be no such row.
     pub fn find(&self, round: u32) -> Option<String> {
+        let Bookkeeping { row_column, round_column, finding_column, .. } = self.bookkeeping;
         let key = &self.merge.settings.key;
         let recursive = self.plan.recursive(self.position);
         let is_due = match round.checked_sub(1) {
             None => all([]),
-            Some(last) => any(recursive
-                .iter()
-                .map(|it| format!("(l{it}.{ROUND} = {last} AND {})", not(self.is_loop(*it))))),
+            Some(last) => any(recursive.iter().map(|it| {
+                format!("(l{it}.{round_column} = {last} AND {})", not(self.is_loop(*it)))
+            })),
         };
         if is_due == FALSE {
             return None;
@@ -109,9 +111,9 @@ impl TableSql<'_> {
             Finding::Settled.code(),
         );
         let mut values = vec![
-            (ROW.to_owned(), format!("s.{ROW}")),
-            (ROUND.to_owned(), round.to_string()),
-            (FINDING.to_owned(), finding),
+            (row_column.clone(), format!("s.{row_column}")),
+            (round_column.clone(), round.to_string()),
+            (finding_column.clone(), finding),
         ];
         values.extend(self.each_at("t", self.found_columns()));
         let from = format!(
@@ -164,24 +166,31 @@ impl TableSql<'_> {
 
     /// The place and the [`Finding`] of each found row, once for each twin.
     pub fn findings(&self) -> Query {
+        let Bookkeeping { row_column, finding_column, .. } = self.bookkeeping;
         let found = self.scratch(Scratch::Found);
-        let sql = format!("SELECT f.{ROW}, f.{FINDING} FROM {found} AS f WHERE {}", self.counts());
+        let sql = format!(
+            "SELECT f.{row_column}, f.{finding_column} FROM {found} AS f WHERE {}",
+            self.counts()
+        );
         Query::integers(sql, 2)
     }
 
     pub(super) fn counts(&self) -> String {
-        format!("f.{FINDING} <> {}", Finding::Ignored.code())
+        let Bookkeeping { finding_column, .. } = self.bookkeeping;
+        format!("f.{finding_column} <> {}", Finding::Ignored.code())
     }
 
     /// The place of each row that passes `create_when`.
     pub fn creatable(&self) -> Query {
+        let Bookkeeping { row_column, .. } = self.bookkeeping;
         let passes = filter([self.passes("create_when")]);
-        Query::integers(format!("SELECT s.{ROW} FROM {}{passes}", self.staged("", [])), 1)
+        Query::integers(format!("SELECT s.{row_column} FROM {}{passes}", self.staged("", [])), 1)
     }
 
     /// Adds to one of this table's links the rows that a round found.
     pub fn link_found(&self, link: usize, round: u32) -> String {
-        let condition = all([self.counts(), format!("f.{ROUND} = {round}")]);
+        let Bookkeeping { round_column, .. } = self.bookkeeping;
+        let condition = all([self.counts(), format!("f.{round_column} = {round}")]);
         let from = self.staged(&self.with_found(), []);
         self.fill_link(link, Some(round), &from, condition, |name| Some(self.at("f", name)))
     }
@@ -193,16 +202,19 @@ impl TableSql<'_> {
     }
 
     pub(super) fn was_found(&self) -> String {
+        let Bookkeeping { row_column, .. } = self.bookkeeping;
         let (found, counts) = (self.scratch(Scratch::Found), self.counts());
-        let exists =
-            format!("EXISTS (SELECT 1 FROM {found} AS f WHERE f.{ROW} = s.{ROW} AND {counts})");
+        let exists = format!(
+            "EXISTS (SELECT 1 FROM {found} AS f WHERE f.{row_column} = s.{row_column} AND {counts})"
+        );
         any(self.has(Scratch::Found).then_some(exists))
     }
 
     /// Replaces the pending rows of one of this table's links by those of [`Scratch::New`].
     pub fn link_new(&self, link: usize) -> Vec<String> {
+        let Bookkeeping { round_column, .. } = self.bookkeeping;
         let name = self.all.name(Scratch::Link(link));
-        let mut statements = vec![format!("DELETE FROM {name} WHERE {ROUND} IS NULL")];
+        let mut statements = vec![format!("DELETE FROM {name} WHERE {round_column} IS NULL")];
         if self.has(Scratch::New) {
             let from =
                 self.staged(&self.with_new(), self.providers(&self.plan.links[link].columns));
@@ -220,9 +232,10 @@ impl TableSql<'_> {
         condition: String,
         new_value: impl Fn(&str) -> Option<String>,
     ) -> String {
+        let Bookkeeping { row_column, round_column, .. } = self.bookkeeping;
         let columns = &self.plan.links[link].columns;
-        let mut values = vec![(ROW.to_owned(), format!("s.{ROW}"))];
-        values.extend(round.map(|round| (ROUND.to_owned(), round.to_string())));
+        let mut values = vec![(row_column.clone(), format!("s.{row_column}"))];
+        values.extend(round.map(|round| (round_column.clone(), round.to_string())));
         for (position, name) in columns.iter().enumerate() {
             values.push((scratch::old(position), self.at("s", name)));
             values.extend(new_value(name).map(|value| (scratch::new(position), value)));
@@ -234,14 +247,18 @@ impl TableSql<'_> {
     /// The place of each row whose reference has no parent, and -1. With `pending`, also the place
     /// of each row whose parent was not found in the target, and the parent's place.
     pub fn orphans(&self, reference: usize, pending: bool) -> Query {
+        let Bookkeeping { row_column, round_column, .. } = self.bookkeeping;
         let (parent, condition) = match self.merge.references[reference].parent {
             Parent::Link(_) if pending => (
-                format!("COALESCE(l{reference}.{ROW}, -1)"),
-                all([self.is_set(reference), format!("l{reference}.{ROUND} IS NULL")]),
+                format!("COALESCE(l{reference}.{row_column}, -1)"),
+                all([self.is_set(reference), format!("l{reference}.{round_column} IS NULL")]),
             ),
             _ => ("-1".to_owned(), self.dangles(reference)),
         };
         let from = self.staged("", [reference]);
-        Query::integers(format!("SELECT s.{ROW}, {parent} FROM {from}{}", filter([condition])), 2)
+        Query::integers(
+            format!("SELECT s.{row_column}, {parent} FROM {from}{}", filter([condition])),
+            2,
+        )
     }
 }

@@ -4,6 +4,7 @@
 //! entry among the found rows, `n` among the new, `d` a doomed row, and `l0`, `l1` and so on are
 //! the links of the table's references. No statement names a staging table twice.
 
+mod bookkeeping;
 mod compare;
 mod deleting;
 mod finding;
@@ -14,6 +15,7 @@ mod writing;
 
 use std::collections::HashMap;
 
+use bookkeeping::Bookkeeping;
 pub use finding::Finding;
 pub use scratch::Scratch;
 
@@ -26,6 +28,7 @@ pub struct MergeSql<'a> {
     plan: &'a ReplicationPlan,
     dialect: Dialect,
     names: HashMap<Scratch, String>,
+    bookkeeping: Bookkeeping,
     contents: Vec<Contents>,
 }
 
@@ -48,6 +51,7 @@ pub struct TableSql<'a> {
     position: usize,
     merge: &'a TableMerge,
     contents: &'a Contents,
+    bookkeeping: &'a Bookkeeping,
 }
 
 impl<'a> MergeSql<'a> {
@@ -58,7 +62,13 @@ impl<'a> MergeSql<'a> {
     /// [`Error::Predicate`] if a predicate is not one expression of the dialect.
     pub fn new(plan: &'a ReplicationPlan, dialect: Dialect) -> Result<Self> {
         let contents = vec![Contents::default(); plan.tables.len()];
-        let sql = Self { plan, dialect, names: HashMap::new(), contents };
+        let sql = Self {
+            plan,
+            dialect,
+            names: HashMap::new(),
+            bookkeeping: Bookkeeping::new(plan),
+            contents,
+        };
         for (position, merge) in plan.tables.iter().enumerate() {
             for (setting, _, text) in sql.table(position).predicates() {
                 check_predicate(dialect, &merge.table.name, setting, text)?;
@@ -114,6 +124,7 @@ impl<'a> MergeSql<'a> {
             position,
             merge: &self.plan.tables[position],
             contents: &self.contents[position],
+            bookkeeping: &self.bookkeeping,
         }
     }
 

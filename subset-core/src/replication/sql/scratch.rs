@@ -1,16 +1,7 @@
 //! The staging tables of a replication, and their columns.
 
-use super::{MergeSql, TableSql};
+use super::{Bookkeeping, MergeSql, TableSql};
 use crate::{Column, Generation, Kind, replication::plan::distinct};
-
-/// A source row's place in its table, from 0.
-pub(super) const ROW: &str = "subset_row";
-/// Its position among [`Contents::shapes`](super::Contents::shapes).
-pub(super) const SHAPE: &str = "subset_shape";
-/// The round in which it was found. In a link, NULL marks a parent that was not.
-pub(super) const ROUND: &str = "subset_round";
-/// Its [`Finding`](super::Finding).
-pub(super) const FINDING: &str = "subset_finding";
 
 /// A staging table, with the position of the plan's table or link that it serves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -48,7 +39,9 @@ impl Scratch {
 impl MergeSql<'_> {
     /// The columns of a staging table.
     pub fn columns(&self, scratch: Scratch) -> Vec<Column> {
-        let integer = |name: &str| Column::new(name, Kind::BIGINT);
+        let Bookkeeping { row_column, shape_column, round_column, finding_column, .. } =
+            &self.bookkeeping;
+        let integer = |name: &String| Column::new(name, Kind::BIGINT);
         let copies = |table: usize, names: &[String]| -> Vec<Column> {
             names.iter().map(|name| self.plan.tables[table].column(name).clone()).collect()
         };
@@ -57,15 +50,27 @@ impl MergeSql<'_> {
                 let sql = self.table(table);
                 let flags = sql.predicates().into_iter().map(|(_, flag, _)| integer(&flag));
                 let own = sql.writable().cloned();
-                [ROW, SHAPE].map(integer).into_iter().chain(own).chain(flags).collect()
+                [row_column, shape_column]
+                    .map(integer)
+                    .into_iter()
+                    .chain(own)
+                    .chain(flags)
+                    .collect()
             }
             Scratch::Found(table) => {
                 let keys = copies(table, &self.table(table).found_columns());
-                [ROW, ROUND, FINDING].map(integer).into_iter().chain(keys).collect()
+                [row_column, round_column, finding_column]
+                    .map(integer)
+                    .into_iter()
+                    .chain(keys)
+                    .collect()
             }
             Scratch::New(table) => {
                 let numbered = self.plan.tables[table].numbered.iter();
-                [integer(ROW)].into_iter().chain(numbered.map(|(name, _)| integer(name))).collect()
+                [integer(row_column)]
+                    .into_iter()
+                    .chain(numbered.map(|(name, _)| integer(name)))
+                    .collect()
             }
             Scratch::Scope(table) => copies(table, &self.plan.tables[table].settings.restrict_by),
             Scratch::Doomed(table) => copies(table, &self.table(table).doomed_columns()),
@@ -75,7 +80,12 @@ impl MergeSql<'_> {
                     let columns = copies(link.table, &link.columns).into_iter().enumerate();
                     columns.map(move |(position, column)| Column { name: name(position), ..column })
                 };
-                [ROW, ROUND].map(integer).into_iter().chain(side(old)).chain(side(new)).collect()
+                [row_column, round_column]
+                    .map(integer)
+                    .into_iter()
+                    .chain(side(old))
+                    .chain(side(new))
+                    .collect()
             }
         };
         let plain = |column| Column {
@@ -90,7 +100,8 @@ impl MergeSql<'_> {
 
     /// The sets of columns on which a staging table is joined.
     pub fn joins(&self, scratch: Scratch) -> Vec<Vec<String>> {
-        let row = vec![ROW.to_owned()];
+        let Bookkeeping { row_column, .. } = &self.bookkeeping;
+        let row = vec![row_column.clone()];
         let mut keys = match scratch {
             Scratch::Rows(table) => {
                 let merge = &self.plan.tables[table];
@@ -156,19 +167,13 @@ impl<'a> TableSql<'a> {
             ("update_when", &settings.update_when),
             ("create_when", &settings.create_when),
         ];
-        let own = own.into_iter().map(|(setting, text)| (setting, flag(setting), text));
+        let own =
+            own.into_iter().map(|(setting, text)| (setting, self.bookkeeping.flag(setting), text));
         let references = self.merge.references.iter().enumerate();
-        let references =
-            references.map(|(position, it)| ("when", when_flag(position), &it.reference.when));
+        let references = references.map(|(position, it)| {
+            ("when", self.bookkeeping.when_flag(position), &it.reference.when)
+        });
         let all = own.chain(references);
         all.filter_map(|(setting, flag, text)| Some((setting, flag, text.as_deref()?))).collect()
     }
-}
-
-pub(super) fn flag(setting: &str) -> String {
-    format!("subset_{setting}")
-}
-
-pub(super) fn when_flag(reference: usize) -> String {
-    format!("subset_when_{reference}")
 }

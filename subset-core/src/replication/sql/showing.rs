@@ -1,10 +1,6 @@
 //! Queries that read rows back for errors, dry runs and the mapping of keys.
 
-use super::{
-    Scratch, TableSql,
-    scratch::{ROW, SHAPE},
-    values::filter,
-};
+use super::{Bookkeeping, Scratch, TableSql, values::filter};
 use crate::{Column, Dialect, Kind, Query};
 
 /// A column of a result, and the expression that gives it.
@@ -13,17 +9,20 @@ type Output = (Column, String);
 impl TableSql<'_> {
     /// These columns of the source's row at this place.
     pub fn show_row(&self, columns: &[String], row: u64) -> Query {
-        let from = format!("{}\nWHERE s.{ROW} = {row}", self.staged("", []));
+        let Bookkeeping { row_column, .. } = self.bookkeeping;
+        let from = format!("{}\nWHERE s.{row_column} = {row}", self.staged("", []));
         self.show(self.outputs(columns, |name| self.at("s", name)), &from, None, None)
     }
 
     /// The first rows to be inserted: each one's shape, and then its writable columns.
     pub fn show_created(&self, limit: usize) -> Query {
+        let Bookkeeping { row_column, shape_column, .. } = self.bookkeeping;
         let names: Vec<_> = self.writable().map(|column| column.name.clone()).collect();
-        let mut outputs = vec![(Column::new(SHAPE, Kind::BIGINT), format!("s.{SHAPE}"))];
+        let mut outputs =
+            vec![(Column::new(shape_column, Kind::BIGINT), format!("s.{shape_column}"))];
         outputs.extend(self.outputs(&names, |name| self.stored(name)));
         let from = self.staged(&self.with_new(), self.stored_from(&names));
-        self.show(outputs, &from, Some(format!("s.{ROW}")), Some(limit))
+        self.show(outputs, &from, Some(format!("s.{row_column}")), Some(limit))
     }
 
     /// The columns by which a row of the target is named.
@@ -37,10 +36,11 @@ impl TableSql<'_> {
     /// The first rows to be updated: the [key](Self::shown_key), the updated columns as they are,
     /// and the same as they would be.
     pub fn show_updated(&self, limit: usize) -> Query {
+        let Bookkeeping { row_column, .. } = self.bookkeeping;
         let before = [self.shown_key(), &self.merge.updated].concat();
         let mut outputs = self.outputs(&before, |name| self.at("t", name));
         outputs.extend(self.outputs(&self.merge.updated, |name| self.updated(name)));
-        self.show(outputs, &self.updated_rows(&[]), Some(format!("s.{ROW}")), Some(limit))
+        self.show(outputs, &self.updated_rows(&[]), Some(format!("s.{row_column}")), Some(limit))
     }
 
     /// The writable columns of the first rows to be deleted.
@@ -53,9 +53,11 @@ impl TableSql<'_> {
 
     /// Queries that give each found or created row's place, its old key and its new key.
     pub fn mapping(&self) -> Vec<Query> {
+        let Bookkeeping { row_column, .. } = self.bookkeeping;
         let key = self.merge.own_key();
         let query = |from: String, condition: String, new: &dyn Fn(&String) -> String| {
-            let mut outputs = vec![(Column::new(ROW, Kind::BIGINT), format!("s.{ROW}"))];
+            let mut outputs =
+                vec![(Column::new(row_column, Kind::BIGINT), format!("s.{row_column}"))];
             outputs.extend(self.outputs(key, |name| self.at("s", name)));
             outputs.extend(self.outputs(key, new));
             self.show(outputs, &(from + &filter([condition, self.none_null(key)])), None, None)

@@ -1,9 +1,9 @@
 //! The pieces that statements share: a row's references, its links and its remapped values.
 
 use super::{
-    Scratch, TableSql,
+    Bookkeeping, Scratch, TableSql,
     compare::{FALSE, TRUE, all, any, as_child, case, not, same_key},
-    scratch::{self, ROUND, ROW, SHAPE},
+    scratch,
 };
 use crate::replication::{Parent, plan::distinct};
 
@@ -39,13 +39,14 @@ impl TableSql<'_> {
 
     /// Whether the row has one of the shapes that `wanted` accepts.
     pub(super) fn has_shape(&self, wanted: impl Fn(&[String]) -> bool) -> String {
+        let Bookkeeping { shape_column, .. } = self.bookkeeping;
         let shapes = self.contents.shapes.iter().enumerate();
         let shapes: Vec<_> =
             shapes.filter(|(_, it)| wanted(it)).map(|(shape, _)| shape.to_string()).collect();
         match shapes.len() {
             0 => FALSE.to_owned(),
             count if count == self.contents.shapes.len() => TRUE.to_owned(),
-            _ => format!("s.{SHAPE} IN ({})", shapes.join(", ")),
+            _ => format!("s.{shape_column} IN ({})", shapes.join(", ")),
         }
     }
 
@@ -61,7 +62,7 @@ impl TableSql<'_> {
 
     fn applies(&self, reference: usize) -> String {
         match self.merge.references[reference].reference.when {
-            Some(_) => format!("s.{} IS NOT NULL", scratch::when_flag(reference)),
+            Some(_) => format!("s.{} IS NOT NULL", self.bookkeeping.when_flag(reference)),
             None => TRUE.to_owned(),
         }
     }
@@ -73,7 +74,8 @@ impl TableSql<'_> {
     }
 
     pub(super) fn parent_was_found(&self, reference: usize) -> String {
-        format!("l{reference}.{ROUND} IS NOT NULL")
+        let Bookkeeping { round_column, .. } = self.bookkeeping;
+        format!("l{reference}.{round_column} IS NOT NULL")
     }
 
     /// Whether each of these references is either not set or leads to a found row.
@@ -83,9 +85,10 @@ impl TableSql<'_> {
 
     /// Whether the reference is set and has no parent.
     pub(super) fn dangles(&self, reference: usize) -> String {
+        let Bookkeeping { row_column, .. } = self.bookkeeping;
         let entry = &self.merge.references[reference];
         let missing = match &entry.parent {
-            Parent::Link(_) => format!("l{reference}.{ROW} IS NULL"),
+            Parent::Link(_) => format!("l{reference}.{row_column} IS NULL"),
             Parent::Outside(parent) => {
                 let equal = all(entry.reference.columns.iter().map(|name| {
                     let facing = entry.parent_column(name);
@@ -149,11 +152,13 @@ impl TableSql<'_> {
     }
 
     pub(super) fn with_found(&self) -> String {
-        format!("\nJOIN {} AS f ON f.{ROW} = s.{ROW}", self.scratch(Scratch::Found))
+        let Bookkeeping { row_column, .. } = self.bookkeeping;
+        format!("\nJOIN {} AS f ON f.{row_column} = s.{row_column}", self.scratch(Scratch::Found))
     }
 
     pub(super) fn with_new(&self) -> String {
-        format!("\nJOIN {} AS n ON n.{ROW} = s.{ROW}", self.scratch(Scratch::New))
+        let Bookkeeping { row_column, .. } = self.bookkeeping;
+        format!("\nJOIN {} AS n ON n.{row_column} = s.{row_column}", self.scratch(Scratch::New))
     }
 
     /// The references that [`remapped`](Self::remapped) reads for these columns.
@@ -163,6 +168,7 @@ impl TableSql<'_> {
 
     /// The row's value, in the target's keys. A numbered column needs the `n` entry.
     pub(super) fn remapped(&self, column: &str) -> String {
+        let Bookkeeping { row_column, .. } = self.bookkeeping;
         let own = self.at("s", column);
         if self.merge.number(column).is_some() {
             return format!("COALESCE({}, {own})", self.at("n", column));
@@ -171,7 +177,10 @@ impl TableSql<'_> {
             [only] if self.is_plain(only) => self.linked(only, column, scratch::new),
             ref providers => {
                 let arm = |&it: &usize| {
-                    (format!("l{it}.{ROW} IS NOT NULL"), self.linked(it, column, scratch::new))
+                    (
+                        format!("l{it}.{row_column} IS NOT NULL"),
+                        self.linked(it, column, scratch::new),
+                    )
                 };
                 case(providers.iter().map(arm), own)
             }

@@ -1,9 +1,9 @@
 //! The steps that number, insert and update rows.
 
 use super::{
-    Finding, Scratch, TableSql,
+    Bookkeeping, Finding, Scratch, TableSql,
     compare::{FALSE, TRUE, all, any, case, differs, distinct, not},
-    scratch::{self, FINDING, ROW},
+    scratch,
     values::filter,
 };
 use crate::{Column, Dialect, Kind, Query, replication::plan};
@@ -28,9 +28,10 @@ impl TableSql<'_> {
 
     /// The place and the number of each row whose number in this column the target does not hold.
     pub fn free(&self, column: &str) -> Query {
+        let Bookkeeping { row_column, .. } = self.bookkeeping;
         let (own, theirs) = (self.at("s", column), self.at("t", column));
         let sql = format!(
-            "SELECT s.{ROW}, {own} FROM {}\nWHERE {own} IS NOT NULL AND NOT EXISTS (SELECT 1 FROM {} AS t WHERE {theirs} = {own})",
+            "SELECT s.{row_column}, {own} FROM {}\nWHERE {own} IS NOT NULL AND NOT EXISTS (SELECT 1 FROM {} AS t WHERE {theirs} = {own})",
             self.staged("", []),
             self.target()
         );
@@ -49,6 +50,7 @@ impl TableSql<'_> {
 
     /// Each column that a new row must have and some rows lack, with the places of those rows.
     pub fn incomplete(&self) -> Vec<(&Column, Query)> {
+        let Bookkeeping { row_column, .. } = self.bookkeeping;
         let is_needed = |column: &&Column| {
             let is_filled = column.default.is_some() || column.generation.is_counter();
             !column.nullable && !is_filled && self.merge.number(&column.name).is_none()
@@ -56,7 +58,7 @@ impl TableSql<'_> {
         let lacked = self.writable().filter(is_needed).filter(|it| self.gives(&it.name) != TRUE);
         let rows = |name| {
             format!(
-                "SELECT s.{ROW} FROM {}{}",
+                "SELECT s.{row_column} FROM {}{}",
                 self.staged("", []),
                 filter([not(self.gives(name))])
             )
@@ -119,6 +121,7 @@ impl TableSql<'_> {
     /// The staged rows that an update joins to `t`, with the links of `also`, and the condition
     /// under which it writes one.
     pub(super) fn updating(&self, also: &[usize]) -> (String, String) {
+        let Bookkeeping { finding_column, .. } = self.bookkeeping;
         let references = self.merge.references.iter().enumerate();
         let blocking = references.filter(|(_, entry)| {
             self.plan.skip_violations
@@ -129,7 +132,7 @@ impl TableSql<'_> {
         let changes = self.merge.updated.iter();
         let changes = changes.map(|it| all([self.gives(it), self.changes(it, &self.stored(it))]));
         let condition = all([
-            format!("f.{FINDING} = {}", Finding::MayDiffer.code()),
+            format!("f.{finding_column} = {}", Finding::MayDiffer.code()),
             not(any(blocking.iter().map(|&it| self.dangles(it)))),
             any(changes),
         ]);
@@ -181,6 +184,7 @@ impl TableSql<'_> {
     /// Counts of the rows to be written in which a reference would lead away from its parent,
     /// because one of its columns takes its value from elsewhere. None if that cannot happen.
     pub fn count_misled(&self, reference: usize) -> Vec<Query> {
+        let Bookkeeping { row_column, .. } = self.bookkeeping;
         let entry = &self.merge.references[reference];
         let columns = &entry.reference.columns;
         let follows = |name: &String| match self.merge.providers_of(name) {
@@ -188,7 +192,7 @@ impl TableSql<'_> {
             providers => providers.first() == Some(&reference),
         };
         let count = |from: String, wrong: Vec<String>| {
-            let condition = all([format!("l{reference}.{ROW} IS NOT NULL"), any(wrong)]);
+            let condition = all([format!("l{reference}.{row_column} IS NOT NULL"), any(wrong)]);
             (condition != FALSE)
                 .then(|| Query::integers(format!("SELECT COUNT(*) FROM {from} {condition}"), 1))
         };

@@ -2,6 +2,7 @@
 //! or the same refusal, and change nothing.
 
 mod deleting;
+mod faults;
 mod files;
 mod merge;
 mod random;
@@ -10,6 +11,7 @@ mod runs;
 mod settings;
 
 use deleting::*;
+use faults::*;
 use files::*;
 use random::*;
 use remapping::*;
@@ -35,6 +37,7 @@ pub(super) fn all() -> Vec<Case> {
         equal_means_stored_alike,
         null_matches_null,
         predicates_choose_rows,
+        columns_may_be_named_like_those_of_staging,
         a_generated_key_in_the_match_key_is_kept,
         an_ambiguous_key_is_refused,
         a_missing_parent_is_refused_or_skipped,
@@ -50,6 +53,7 @@ pub(super) fn all() -> Vec<Case> {
         a_dry_run_shows_the_difference,
         a_refused_row_undoes_the_replication,
         a_stopped_replication_changes_nothing,
+        a_killed_replication_can_be_repeated,
         a_database_is_not_merged_into_itself,
         many_rows_merge_in_sets,
         relationships_survive_on_random_schemas,

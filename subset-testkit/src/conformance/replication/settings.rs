@@ -127,3 +127,14 @@ pub async fn a_missing_parent_is_refused_or_skipped(lab: Lab) {
     acted.sort_unstable();
     assert_eq!(acted, [("after", 0, 1), ("album_id", 2, 0), ("track", 1, 0)]);
 }
+
+pub async fn columns_may_be_named_like_those_of_staging(lab: Lab) {
+    let columns = "subset_row serial, subset_round text, subset_shape, subset_finding, \
+                   subset_create_when, subset2_row";
+    let data = |rows| Data::new().table("items", columns, rows);
+    let source = data("1, a, 1, 2, 3, 4 | 2, b, 5, 6, 7, 8 | 3, c, 0, 0, 0, 0");
+    let merge = Merge::new(&lab, &source, &data("7, a, 0, 0, 0, 0 | 8, gone, 0, 0, 0, 0")).await;
+    let settings = by("subset_round").update(true).delete_missing(true);
+    let spec = Spec::new().replicate("items", settings.create_when("subset_create_when > 0"));
+    merge.expect_once(&spec, &data("7, a, 1, 2, 3, 4 | 9, b, 5, 6, 7, 8")).await;
+}
