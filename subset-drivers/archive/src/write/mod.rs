@@ -144,6 +144,25 @@ fn replaced_files(old: &Contents, new: &Manifest) -> Vec<String> {
     replaced.flat_map(|(_, paths)| paths).map(str::to_owned).collect()
 }
 
+/// A table file that stayed would load as part of the new archive, with rows that no filter chose
+/// and no mask covered.
+fn refuse_strays(store: &dyn Store, old: &Contents, replaced: &[String]) -> Result<()> {
+    let replaced: HashSet<_> = replaced.iter().map(String::as_str).collect();
+    let files = old.table_files().into_values().flatten();
+    let strays: Vec<_> = files.filter(|path| !replaced.contains(path)).collect();
+    let Some((first, others)) = strays.split_first() else { return Ok(()) };
+    let others = match others.len() {
+        0 => String::new(),
+        count => format!(", and {count} more like it"),
+    };
+    Err(Error::File {
+        place: store.place(first),
+        problem: format!(
+            "no run wrote this file and this one has no such table, yet it would load as part of the new archive; move or remove it{others}"
+        ),
+    })
+}
+
 #[async_trait]
 impl Session for ArchiveTarget {
     fn dialect(&self) -> Option<Dialect> {
@@ -184,9 +203,11 @@ impl Target for ArchiveTarget {
         }
         let mut manifest = self.manifest(load);
         manifest.folder = self.draft()?.folder();
+        let replaced = replaced_files(&old, &manifest);
+        refuse_strays(&*self.store, &old, &replaced)?;
         *self.export() = Some(Export {
             unwritten: manifest.files.iter().map(|entry| entry.table.clone()).zip(0..).collect(),
-            replaced: replaced_files(&old, &manifest),
+            replaced,
             before: old.listing,
             manifest,
         });

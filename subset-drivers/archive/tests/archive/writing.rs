@@ -49,11 +49,18 @@ async fn only_replace_replaces_and_only_the_archives_own_files() {
     assert!(error.contains("--existing"), "{error}");
     assert_eq!(files(&scratch.path("archive")), before);
 
+    let error = replace(&notes, &scratch.archive("archive")).await.unwrap_err().to_string();
+    assert!(error.contains("events.jsonl") && error.contains("move or remove"), "{error}");
+    assert_eq!(files(&scratch.path("archive")), before);
+
+    std::fs::remove_file(scratch.path("archive/events.jsonl")).unwrap();
     replace(&notes, &scratch.archive("archive")).await.unwrap();
-    assert_eq!(
-        scratch.names("archive"),
-        ["README.md", "events.jsonl", "manifest.json", "notes.jsonl"]
-    );
+    assert_eq!(scratch.names("archive"), ["README.md", "manifest.json", "notes.jsonl"]);
+
+    scratch.write("by hand/notes.jsonl", "{\"id\":1}");
+    scratch.write("by hand/stale.ndjson", "{\"id\":1}");
+    let error = replace(&notes, &scratch.archive("by hand")).await.unwrap_err().to_string();
+    assert!(error.contains("stale.ndjson"), "{error}");
 
     scratch.write("site/manifest.json", r#"{"name":"my app"}"#);
     assert!(replace(&notes, &scratch.archive("site")).await.is_err());
