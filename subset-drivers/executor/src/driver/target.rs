@@ -14,7 +14,8 @@ use crate::{Existing, Result};
 ///
 /// The runner calls [`claim`](Self::claim), reads the schema, calls [`begin`](Self::begin), inserts
 /// and updates, and ends with [`commit`](Self::commit) or [`rollback`](Self::rollback). Dropping the
-/// session before the commit rolls back too.
+/// session before the commit rolls back too. A dry run takes no claim, and writes only to
+/// [staging](Self::staging) tables.
 #[async_trait]
 pub trait Target: Session {
     /// The engine whose types and DDL the target takes. `None` keeps the source's, as an archive does.

@@ -90,7 +90,10 @@ async fn merge(
         ));
     };
     refuse_same_database(source, target, options.allow_clone).await?;
-    target.claim().await?;
+    // A claim removes what a killed run left, and a dry run changes nothing.
+    if !options.dry_run {
+        target.claim().await?;
+    }
     let (source_schema, schema) = try_join(source.schema(), target.schema()).await?;
     let sources = Sources::new(source, &source_schema, &schema, spec, dialect).await?;
     let plan = ReplicationPlan::new(&sources.renamed, &schema, spec)?;

@@ -143,7 +143,12 @@ async fn undo(wire: Wire, state: State) -> Result<()> {
     }
     let reset =
         format!("ROLLBACK; SET autocommit = 1, foreign_key_checks = 0, sql_mode = '{SQL_MODE}'");
-    let wire = match wire.execute(action, reset).await {
+    let outcome = wire.execute(action, reset).await;
+    // Without the claim, any unfinished table is another run's.
+    if !state.claimed {
+        return Ok(());
+    }
+    let wire = match outcome {
         Ok(_) => wire,
         Err(_) => {
             let other = connect(&wire.address).await?;
@@ -221,9 +226,11 @@ impl Target for MySqlTarget {
     }
 
     async fn begin(&self, load: &Load) -> Result<Loading> {
-        self.claim().await?;
-        checks::before_writing(&self.wire, load).await?;
         let has = |wanted| load.tables.iter().any(|entry| entry.state == wanted);
+        if has(TableState::Missing) {
+            self.claim().await?;
+        }
+        checks::before_writing(&self.wire, load).await?;
         let style = match () {
             () if has(TableState::Kept) => Style::Live,
             () if has(TableState::Empty) || has(TableState::Replaced) => Style::Empty,
@@ -237,8 +244,9 @@ impl Target for MySqlTarget {
             let fed = table.columns.iter().filter(|column| column.sequence.is_some());
             fed.map(|column| (table.name.clone(), column.clone()))
         });
+        let claimed = self.state().claimed;
         *self.state() = State {
-            claimed: true,
+            claimed,
             begun: true,
             style,
             watches_triggers,

@@ -7,6 +7,7 @@ use subset_core::{Query, Spec};
 use subset_executor::{
     CopyOptions, Database, Error, Existing, Failure, copy,
     driver::{Read, TableState},
+    replication::{ReplicateOptions, replicate},
 };
 
 use crate::support::{Pair, load_all};
@@ -41,6 +42,10 @@ pub async fn a_killed_load_is_removed_by_the_next_and_nothing_else(pair: &Pair) 
             "INSERT INTO a VALUES (7); DROP TABLE c; CREATE TABLE c (id INT PRIMARY KEY, own INT)",
         )
         .await;
+
+    let dry_run = ReplicateOptions::new().dry_run();
+    replicate(&pair.source.database, &pair.target.database, &Spec::new(), &dry_run).await.unwrap();
+    assert_eq!(pair.target.text("SELECT * FROM a").await, "7", "a dry run removes nothing");
 
     pair.copy(Spec::new()).await.unwrap();
     pair.assert_same("SELECT * FROM v, b").await;

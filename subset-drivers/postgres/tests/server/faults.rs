@@ -4,7 +4,10 @@ use std::{process::Command, sync::Arc};
 
 use futures::TryStreamExt;
 use subset_core::{Query, Spec};
-use subset_executor::{CopyOptions, Database, Error, Failure, Progress};
+use subset_executor::{
+    CopyOptions, Database, Error, Failure, Progress,
+    replication::{ReplicateOptions, replicate},
+};
 use subset_postgres::Postgres;
 use tokio::{runtime::Builder, sync::Notify};
 
@@ -66,6 +69,13 @@ fn the_run_after_a_kill_removes_the_unfinished_tables_and_nothing_else() {
         target.sql("SELECT to_regclass('sales'), to_regclass('subset_unfinished_run')"),
         "sales|subset_unfinished_run"
     );
+
+    let (before, dry_run) = (target.dump(&[]), ReplicateOptions::new().dry_run());
+    let unrelated = Db::new(BYSTANDERS);
+    runtime()
+        .block_on(replicate(&unrelated.admin(), &target.admin(), &Spec::new(), &dry_run))
+        .unwrap();
+    assert_eq!(target.dump(&[]), before, "a dry run removes nothing");
 
     let again = || runtime().block_on(copy_all(&source.admin(), &target.admin()));
     for (create, remove) in [
