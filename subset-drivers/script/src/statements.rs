@@ -1,6 +1,6 @@
 //! The text of a script's statements in each dialect.
 
-use subset_core::{Column, Dialect, Kind, Rows, Table};
+use subset_core::{Column, Dialect, Kind, Reference, Rows, Table};
 
 use crate::{
     file::HEADER,
@@ -195,11 +195,14 @@ impl<'a> Cycle<'a> {
         before + &terminated(self.dialect, insert)
     }
 
-    pub(crate) fn end(self) -> String {
+    /// `references` are the foreign keys of the cycle's tables.
+    pub(crate) fn end<'r>(self, references: impl Iterator<Item = &'r Reference>) -> String {
         match self.dialect {
             _ if self.inserts == 0 => String::new(),
             Dialect::Postgres => " SELECT;\n".to_owned(),
-            Dialect::MySql => "SET foreign_key_checks = 1;\n".to_owned(),
+            Dialect::MySql => {
+                references.map(refuse_orphans).collect::<String>() + "SET foreign_key_checks = 1;\n"
+            }
             Dialect::SqlServer => self.alter_tables("WITH CHECK CHECK"),
             _ => String::new(),
         }
@@ -211,4 +214,26 @@ impl<'a> Cycle<'a> {
         };
         self.tables.iter().map(|table| terminated(self.dialect, &alter(table))).collect()
     }
+}
+
+/// MySQL never checks rows that came in while its checks were off, and has no `SIGNAL` under a
+/// condition outside a routine. A value that a setting refuses fails too, and shows in the error.
+fn refuse_orphans(reference: &Reference) -> String {
+    let dialect = Dialect::MySql;
+    let (matches, is_set): (Vec<_>, Vec<_>) =
+        (reference.columns.iter().zip(&reference.parent_columns))
+            .map(|(own, facing)| {
+                let (own, facing) = (dialect.quote(own), dialect.quote(facing));
+                (format!("p.{facing} = c.{own}"), format!("c.{own} IS NOT NULL"))
+            })
+            .unzip();
+    format!(
+        "SET foreign_key_checks = IF(EXISTS (SELECT 1 FROM {} AS c WHERE {}\n  \
+         AND NOT EXISTS (SELECT 1 FROM {} AS p WHERE {})),\n  {}, 'OFF');\n",
+        dialect.quote_table(&reference.child),
+        is_set.join(" AND "),
+        dialect.quote_table(&reference.parent),
+        matches.join(" AND "),
+        text(dialect, &format!("a row has no parent by {reference}"))
+    )
 }

@@ -27,7 +27,8 @@ pub(crate) struct ScriptTarget {
 
 struct Described {
     table: Table,
-    self_references: Vec<Reference>,
+    /// Its foreign keys.
+    references: Vec<Reference>,
 }
 
 struct Output {
@@ -76,8 +77,8 @@ impl ScriptTarget {
 }
 
 /// Whether any of the rows refers to a row of its own table.
-fn refers_to_own_table(rows: &Rows, self_references: &[Reference]) -> bool {
-    self_references.iter().any(|reference| {
+fn refers_to_own_table(rows: &Rows, references: &[Reference]) -> bool {
+    references.iter().filter(|reference| reference.child == reference.parent).any(|reference| {
         let position =
             |name: &String| rows.columns().iter().position(|column| column.name == *name);
         let positions: Option<Vec<_>> = reference.columns.iter().map(position).collect();
@@ -128,15 +129,14 @@ impl Target for ScriptTarget {
     async fn begin(&self, load: &Load) -> Result<Loading> {
         let dialect = self.script.dialect;
         let describe = |table: &Table| {
-            (table.name.clone(), Described { table: table.clone(), self_references: Vec::new() })
+            (table.name.clone(), Described { table: table.clone(), references: Vec::new() })
         };
         let mut tables: HashMap<_, _> = load.schema.tables.iter().map(describe).collect();
         for reference in &load.schema.references {
-            if reference.child == reference.parent
-                && reference.enforcement != Enforcement::Undeclared
+            if reference.enforcement != Enforcement::Undeclared
                 && let Some(described) = tables.get_mut(&reference.child)
             {
-                described.self_references.push(reference.clone());
+                described.references.push(reference.clone());
             }
         }
         self.tables.set(tables).or(Err(out_of_order()))?;
@@ -187,14 +187,12 @@ impl Target for ScriptTarget {
             Cycle::new(dialect, described.iter().map(|described| &described.table).collect());
         let mut in_cycle = has_foreign_keys && inputs.len() > 1;
         let mut counts = Vec::new();
-        for (mut input, Described { table, self_references }) in inputs.into_iter().zip(&described)
-        {
+        for (mut input, Described { table, references }) in inputs.into_iter().zip(&described) {
             let mut count = 0;
             while let Some(batch) = input.batches.try_next().await? {
                 count += batch.row_count();
                 let Batch::Rows(rows) = batch else { return Err(out_of_order()) };
-                in_cycle =
-                    in_cycle || (has_foreign_keys && refers_to_own_table(&rows, self_references));
+                in_cycle = in_cycle || (has_foreign_keys && refers_to_own_table(&rows, references));
                 for insert in statements::inserts(dialect, table, &rows) {
                     self.write(&if in_cycle {
                         cycle.add(&insert)
@@ -206,7 +204,7 @@ impl Target for ScriptTarget {
             }
             counts.push(count);
         }
-        self.write(&cycle.end()).await?;
+        self.write(&cycle.end(described.iter().flat_map(|it| &it.references))).await?;
         // The updates that may follow need the keys.
         let is_loaded =
             |table: &TableName| described.iter().any(|described| described.table.name == *table);

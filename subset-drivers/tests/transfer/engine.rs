@@ -136,6 +136,13 @@ impl Scratch {
         String::from_utf8_lossy(&output.stdout).lines().last().unwrap_or_default().to_owned()
     }
 
+    /// Loads a file that the client must refuse, and returns its complaint.
+    pub fn refuse(&self, file: &Path) -> String {
+        let output = self.engine.run_client(&self.url, file);
+        assert!(!output.status.success(), "{:?} loaded it", self.engine);
+        String::from_utf8_lossy(&output.stderr).into_owned()
+    }
+
     /// Copies everything into new databases of `engine` by each of the three ways, and compares.
     pub async fn assert_transfers_to(&self, engine: Engine) {
         let [direct, archived, scripted] = [(); 3].map(|()| engine.blank());

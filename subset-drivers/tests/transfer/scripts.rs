@@ -95,6 +95,26 @@ async fn cycles_load_into_new_and_existing_tables_with_constraints_on() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs the servers and their clients"]
+async fn an_orphan_in_a_cycle_fails_a_script_of_rows() {
+    let (empty, source) =
+        (Engine::Sqlite.with(CYCLES), Engine::Sqlite.with(format!("{CYCLES}{CYCLE_ROWS}")));
+    for engine in Engine::ALL {
+        let target = engine.blank();
+        copy(&*empty.database, &*target.database).await;
+        let file = target.path("script.sql");
+        copy(&*source.database, &Script::new(&file, engine.dialect()).rows_only()).await;
+        let edited = fs::read_to_string(&file).unwrap().replace("(2500, 1)", "(2500, 9999)");
+        fs::write(&file, edited).unwrap();
+        let complaint = target.refuse(&file);
+        let words =
+            if engine.dialect() == Dialect::MySql { "no parent by ring" } else { "foreign key" };
+        assert!(complaint.to_lowercase().contains(words), "{engine:?}: {complaint}");
+        assert_eq!(target.count("ring") + target.count("stores"), 0, "{engine:?}");
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn a_script_for_sqlserver_is_safe_from_sqlcmd() {
     let folder = tempfile::tempdir().unwrap();
     let source = Sqlite::new(folder.path().join("source.db"));
