@@ -2,6 +2,8 @@
 
 mod browser;
 mod copy;
+#[cfg(unix)]
+mod full_disk;
 mod inspect;
 #[cfg(unix)]
 mod signals;
