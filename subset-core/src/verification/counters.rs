@@ -167,14 +167,18 @@ impl State {
                     ..Self::default()
                 }
             }
+            // SQL Server 2016 has no `last_used_value`. There the name falls through to `older`,
+            // and the sequence counts as used.
             (Dialect::SqlServer, Some((_, name))) => Self {
                 next:
-                    "CAST(s.current_value AS decimal(38, 0)) + CASE WHEN s.last_used_value IS NULL \
+                    "CAST(s.current_value AS decimal(38, 0)) + CASE WHEN (SELECT last_used_value \
+                       FROM sys.sequences AS own WHERE own.object_id = s.object_id) IS NULL \
                        THEN 0 ELSE CAST(s.increment AS decimal(38, 0)) END"
                         .into(),
                 step: "CAST(s.increment AS decimal(38, 0))".into(),
                 from: format!(
-                    "FROM sys.sequences AS s WHERE s.object_id = OBJECT_ID({name}) AND s.is_cycling = 0"
+                    "FROM sys.sequences AS s CROSS JOIN (SELECT 1 AS last_used_value) AS older \
+                     WHERE s.object_id = OBJECT_ID({name}) AND s.is_cycling = 0"
                 ),
                 access: Some(format!(
                     "SELECT CAST(CASE WHEN OBJECT_ID({name}) IS NULL THEN 0 ELSE 1 END AS bigint)"

@@ -24,6 +24,10 @@ pub fn convert(database: &str, action: &str, error: ClientError) -> Error {
                 Failure::Busy => {
                     "; try again once the other transaction ends, or raise LockTimeout"
                 }
+                // A memory-optimized table in a READ COMMITTED transaction.
+                _ if error.code() == 41368 => {
+                    "; run ALTER DATABASE CURRENT SET MEMORY_OPTIMIZED_ELEVATE_TO_SNAPSHOT = ON"
+                }
                 _ => "",
             };
             Error::database(action, failure, without_values(error.message()).to_owned() + remedy)
@@ -68,7 +72,7 @@ fn classify(code: u32, message: &str) -> Failure {
         547 => Failure::ForeignKey,
         515 => Failure::Check,
         1505 | 2601 | 2627 => Failure::Unique,
-        1205 | 1222 => Failure::Busy,
+        1205 | 1222 | 3961 => Failure::Busy,
         229 | 230 | 262 | 297 | 300 | 916 | 1088 | 2760 | 3906 | 15151 | 15247 => {
             Failure::Permission
         }

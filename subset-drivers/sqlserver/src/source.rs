@@ -14,7 +14,7 @@ use subset_executor::{
 
 use crate::{
     SQL,
-    catalog::{Catalog, Id},
+    catalog::{Catalog, Id, TableRecord},
     definition::{self, Sources},
     session::SqlServerSession,
     settings::Isolation,
@@ -80,6 +80,22 @@ impl SqlServerSession {
     }
 }
 
+fn why_unreadable(catalog: &Catalog, table: &TableRecord) -> Option<String> {
+    let (name, columns) = (table.name.qualified(), catalog.columns.of(table.object_id));
+    // Errors 41332 and 41333: neither a snapshot nor a serializable transaction may read one.
+    if table.is_memory_optimized {
+        return Some(format!(
+            "{name} is memory-optimized, and cannot be read on the other tables' snapshot"
+        ));
+    }
+    // The column that says so outright, `is_node`, is missing from SQL Server 2016.
+    if columns.iter().any(|it| it.is_hidden && it.name.starts_with("graph_id_")) {
+        return Some(format!("{name} is a graph table, whose internal ids cannot be read"));
+    }
+    let encrypted = columns.iter().find(|column| column.encryption_type.is_some())?;
+    Some(format!("{name}.{} uses Always Encrypted, which this driver lacks", encrypted.name))
+}
+
 fn ids(catalog: &Catalog, tables: &[TableName]) -> HashSet<Id> {
     let wanted: HashSet<_> = tables.iter().collect();
     let found = catalog.tables.all().filter(|table| wanted.contains(&table.name.qualified()));
@@ -92,14 +108,10 @@ impl Source for SqlServerSession {
         self.check_consistent()?;
         let catalog = self.catalog().await?;
         let ids = ids(&catalog, tables);
-        let mut columns = ids.iter().flat_map(|&id| catalog.columns.of(id));
-        if let Some(column) = columns.find(|column| column.encryption_type.is_some())
-            && let Some(table) = catalog.table_name(column.object_id)
-        {
-            return Err(Error::unsupported(
-                format!("{table}.{} uses Always Encrypted, which this driver lacks", column.name),
-                "give that table rows = \"none\" in the spec",
-            ));
+        let mut records =
+            catalog.copied_tables().into_iter().filter(|it| ids.contains(&it.object_id));
+        if let Some(problem) = records.find_map(|table| why_unreadable(&catalog, table)) {
+            return Err(Error::unsupported(problem, "give that table rows = \"none\" in the spec"));
         }
         let probes = statements::batch(tables.iter().map(statements::probe));
         self.run("checking the source", &probes).await?;
