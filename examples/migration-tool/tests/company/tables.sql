@@ -1,0 +1,11 @@
+CREATE TABLE sites (id INTEGER PRIMARY KEY, headquarters_id INTEGER NOT NULL REFERENCES sites);
+CREATE TABLE teams (
+    id INTEGER PRIMARY KEY,
+    site_id INTEGER NOT NULL REFERENCES sites,
+    lead_id INTEGER REFERENCES people
+);
+CREATE TABLE people (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL,
+    team_id INTEGER NOT NULL REFERENCES teams
+);
