@@ -1,7 +1,7 @@
 //! What every run that writes does first and last: refuse to write to its own source, stop when
 //! asked, and roll back after a failure.
 
-use std::pin::pin;
+use std::{future::poll_fn, pin::pin, task::Poll};
 
 use futures::{
     FutureExt,
@@ -44,6 +44,20 @@ impl Cancellation {
             Either::Left(_) => Err(Error::Cancelled),
             Either::Right((result, _)) => result,
         }
+    }
+
+    /// The last chance to stop before a commit. Work that never had to wait has not looked at the
+    /// signal, nor let its caller drop it, so this gives way once.
+    pub async fn before_commit(&self) -> Result<()> {
+        let mut has_waited = false;
+        let give_way = poll_fn(move |context| {
+            if std::mem::replace(&mut has_waited, true) {
+                return Poll::Ready(Ok(()));
+            }
+            context.waker().wake_by_ref();
+            Poll::Pending
+        });
+        self.unless_cancelled(give_way).await
     }
 }
 

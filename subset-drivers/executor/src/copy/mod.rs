@@ -60,6 +60,7 @@ pub async fn copy(
             drop(source);
             if !options.dry_run {
                 options.tell(|| Progress::Finishing);
+                cancellation.before_commit().await?;
                 // Building a new table's indexes can be long, and can be undone. Any other commit
                 // runs to its end, since nobody could say whether a cancelled one took effect.
                 let commit = target.commit().instrument(info_span!("commit"));

@@ -69,6 +69,7 @@ pub async fn replicate(
     let outcome = async {
         let work = Box::pin(merge(&*source, &*target, spec, options));
         let report = cancellation.unless_cancelled(work).await?;
+        cancellation.before_commit().await?;
         if options.dry_run { target.rollback().await } else { target.commit().await.map(drop) }?;
         Ok(report)
     };
