@@ -219,7 +219,8 @@ impl Design {
             // A tied column that refers to nothing has new values after the first period.
             let repeats = tied().all(|(parent, _)| !self.links.parents(parent).is_empty());
             // A key of tied columns alone holds one period, whatever it refers to in turn.
-            let is_tied = |name: &String| tied().any(|it| self.schema.column_at(it.0).name == *name);
+            let is_tied =
+                |name: &String| tied().any(|it| self.schema.column_at(it.0).name == *name);
             let parent = pairs[0].1.0;
             let is_bounded =
                 self.schema.tables[parent].unique_keys().any(|key| key.iter().all(is_tied));

@@ -62,7 +62,8 @@ async fn sample_schemas_take_generated_rows() {
         (Engine::Sqlite, "sakila/sqlite.sql.gz"),
     ];
     for (engine, file) in samples {
-        let (target, options) = (load(engine, &[file]), CopyOptions::new().existing(Existing::Replace));
+        let (target, options) =
+            (load(engine, &[file]), CopyOptions::new().existing(Existing::Replace));
         let report = generate(&target.database, 50, &Spec::new(), &options).await;
         let report = report.unwrap_or_else(|error| panic!("{file}: {error}"));
         assert!(report.tables.iter().all(|table| table.rows == 50), "{file}: {:?}", report.advice);

@@ -21,11 +21,16 @@ pub(super) fn all() -> Vec<Case> {
 
 /// A required cycle, an optional one, a self-reference, and composite and unique keys.
 fn shape() -> Data {
-    let types = "a smallint, b bigint null, c boolean, d decimal, e float, f text unique, g longtext,
+    let types =
+        "a smallint, b bigint null, c boolean, d decimal, e float, f text unique, g longtext,
         h binary, i date, j time, k timestamp, l uuid unique, m json, n enum";
     Data::new()
         .table("stores", "id serial, manager_id unique -> staff", "")
-        .table("staff", "id key, store_id -> stores, boss_id null -> staff, desk_id null -> desks", "")
+        .table(
+            "staff",
+            "id key, store_id -> stores, boss_id null -> staff, desk_id null -> desks",
+            "",
+        )
         .table("desks", &format!("id key, owner_id -> staff, {types}"), "")
         .table("shifts", "staff_id key -> staff, store_id key -> stores", "")
         .table("breaks", "id key, staff_id, store_id", "")

@@ -94,7 +94,8 @@ async fn every_mask_hides_its_values_and_keeps_null(lab: Lab) {
         ("smallint", "7", Mask::Sql("id + 1".into())),
         ("text", "real", Mask::custom(reversed)),
     ];
-    let (mut columns, mut filled, mut empty) = ("id key".to_owned(), "1".to_owned(), "2".to_owned());
+    let (mut columns, mut filled, mut empty) =
+        ("id key".to_owned(), "1".to_owned(), "2".to_owned());
     let mut spec = Spec::new();
     for (index, (kind, value, mask)) in masks.into_iter().enumerate() {
         columns += &format!(", c{index} {kind} null");
@@ -159,7 +160,11 @@ async fn a_masked_key_keeps_its_joins(lab: Lab) {
         ("notes n JOIN visits v ON n.person_id = v.person_id AND n.turn = v.turn", 2),
     ];
     for (join, rows) in joins {
-        assert_eq!(target.integers(&format!("SELECT count(*) FROM {join}")).await, [rows], "{join}");
+        assert_eq!(
+            target.integers(&format!("SELECT count(*) FROM {join}")).await,
+            [rows],
+            "{join}"
+        );
     }
 }
 
@@ -211,7 +216,8 @@ async fn a_bad_mask_fails_before_any_write(lab: Lab) {
 
 async fn strict_masks_name_a_new_column(lab: Lab) {
     let pair = Pair::new(&lab, people()).await;
-    let spec = hiding_people().strict_masks().safe("visits", ["turn"]).safe("notes", ["id", "turn"]);
+    let spec =
+        hiding_people().strict_masks().safe("visits", ["turn"]).safe("notes", ["id", "turn"]);
     pair.run(&spec).await.must("copying");
     pair.source.execute("ALTER TABLE people ADD salary int").await;
     pair.refuse(&spec, &["people.salary", "safe"]).await;
@@ -223,7 +229,8 @@ async fn a_computed_column_leaks_nothing(lab: Lab) {
         _ => "varchar(60) GENERATED ALWAYS AS (upper(name)) STORED",
     };
     let source = lab.blank().await;
-    let table = format!("CREATE TABLE people (id int PRIMARY KEY, name varchar(60), loud {computed})");
+    let table =
+        format!("CREATE TABLE people (id int PRIMARY KEY, name varchar(60), loud {computed})");
     source.execute(&table).await;
     source.execute("INSERT INTO people (id, name) VALUES (1, 'Real Jane')").await;
     let shape = Data::new().table("people", "id key, name text null, loud text null", "");
@@ -236,11 +243,20 @@ async fn a_computed_column_leaks_nothing(lab: Lab) {
     let row = &masked(&source, &target, &spec, &keyed(), &shape).await.rows[0][0];
     assert_eq!(row[2].to_string(), row[1].to_string().to_uppercase());
     if lab.dialect() == Dialect::Postgres {
-        assert_eq!(target.integers("SELECT count(*) FROM names JOIN people USING (name)").await, [1]);
+        assert_eq!(
+            target.integers("SELECT count(*) FROM names JOIN people USING (name)").await,
+            [1]
+        );
     }
     if cfg!(feature = "sqlite") {
-        masked(&source, &lab.beside(crate::Server::sqlite()).blank().await, &spec, &keyed(), &shape)
-            .await;
+        masked(
+            &source,
+            &lab.beside(crate::Server::sqlite()).blank().await,
+            &spec,
+            &keyed(),
+            &shape,
+        )
+        .await;
     }
 }
 
