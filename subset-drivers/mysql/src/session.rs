@@ -17,10 +17,18 @@ pub(crate) async fn open(address: &Arc<Address>, sql_mode: &str, then: &str) -> 
     }
     let wire = Wire::connect(address).await?;
     // With its default memory, the range optimiser gives up on a long key list and scans instead.
-    // MySQL would also answer from statistics that are up to a day old.
+    // MySQL would also answer from statistics that are up to a day old. Time limits that suit an
+    // application's queries would end a read of a whole table.
     let own = match wire.is_mariadb {
-        true => "optimizer_max_sel_arg_weight = 0, system_versioning_alter_history = KEEP",
-        false => "range_optimizer_max_mem_size = 0, information_schema_stats_expiry = 0",
+        true => {
+            "optimizer_max_sel_arg_weight = 0, system_versioning_alter_history = KEEP,
+            max_statement_time = 0, idle_transaction_timeout = 0,
+            idle_readonly_transaction_timeout = 0, idle_write_transaction_timeout = 0"
+        }
+        false => {
+            "range_optimizer_max_mem_size = 0, information_schema_stats_expiry = 0,
+            max_execution_time = 0"
+        }
     };
     // The timeouts are long because one side of a run waits for the other.
     let settings = format!(

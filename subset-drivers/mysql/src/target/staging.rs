@@ -14,7 +14,7 @@ const INDEX_CHARACTERS: usize = 700;
 const INDEX_COLUMNS: usize = 16;
 
 fn create(table: &TableName, columns: &[Column], keys: &[Vec<String>]) -> String {
-    let definitions = columns.iter().map(column_definition);
+    let definitions = columns.iter().map(column_definition).chain([own_key(columns)]);
     let items: Vec<_> =
         definitions.chain(keys.iter().filter_map(|key| index(columns, key))).collect();
     format!(
@@ -22,6 +22,16 @@ fn create(table: &TableName, columns: &[Column], keys: &[Vec<String>]) -> String
         SQL.quote_table(table),
         items.join(", ")
     )
+}
+
+/// Managed services set `sql_require_primary_key`, which holds for temporary tables too. InnoDB
+/// would add a hidden key of the same sort.
+fn own_key(columns: &[Column]) -> String {
+    let mut name = "subset_staging_key".to_owned();
+    while columns.iter().any(|column| column.name.eq_ignore_ascii_case(&name)) {
+        name.push('_');
+    }
+    format!("{name} bigint NOT NULL AUTO_INCREMENT PRIMARY KEY")
 }
 
 fn column_definition(column: &Column) -> String {
