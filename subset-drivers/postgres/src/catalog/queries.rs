@@ -25,8 +25,9 @@ pub const COLUMNS: &str = "
     WHERE a.attrelid >= 16384 AND c.relkind IN ('r', 'p') AND a.attnum > 0 AND NOT a.attisdropped
     ORDER BY a.attrelid, a.attnum";
 
+/// An array with a separator of its own, such as `:` between geometries, is passed on as text.
 pub const TYPES: &str = "
-    SELECT oid, typname, typtype, typbasetype, typtypmod, typnotnull, CASE typcategory WHEN 'A' THEN typelem END
+    SELECT oid, typname, typtype, typbasetype, typtypmod, typnotnull, CASE WHEN typcategory = 'A' AND typdelim = ',' THEN typelem END
     FROM pg_type WHERE typtype IN ('d', 'e') OR oid >= 16384 AND typtype = 'b'";
 
 pub const LABELS: &str =
@@ -75,11 +76,16 @@ pub fn indexes(version: u32) -> String {
 }
 
 /// A foreign key whose triggers are disabled has let any row in.
+///
+/// One on a GiST index (783) is temporal. Its last column is a `PERIOD`, which the parent's periods
+/// cover and need not equal, so only the others make the reference.
 pub const CONSTRAINTS: &str = "
-    SELECT conrelid, conname, contype, conkey, confrelid, confkey, confmatchtype = 'f',
+    SELECT conrelid, conname, contype, conkey[:width], confrelid, confkey[:width], confmatchtype = 'f',
            convalidated AND oid NOT IN (SELECT tgconstraint FROM pg_trigger WHERE tgenabled = 'D'),
            confdeltype, confupdtype, CASE WHEN contype <> 'f' THEN pg_get_constraintdef(oid) END
-    FROM pg_constraint WHERE conrelid >= 16384 AND contype IN ('f', 'c', 'x') AND conparentid = 0
+    FROM pg_constraint, LATERAL (SELECT cardinality(conkey)
+        - (contype = 'f' AND (SELECT relam = 783 FROM pg_class WHERE oid = conindid))::int) AS key (width)
+    WHERE conrelid >= 16384 AND contype IN ('f', 'c', 'x') AND conparentid = 0
     ORDER BY conname, conrelid";
 
 pub const ROUTINES_AND_TRIGGERS: &str = "

@@ -76,13 +76,22 @@ impl Fault {
                 _ => (Failure::Other, ""),
             },
         };
-        let mut message = self.message();
+        let mut message = not_a_condition(error).unwrap_or_else(|| self.message());
         let hint = error.hint().filter(|_| failure != Failure::Data).unwrap_or(remedy);
         if !hint.is_empty() {
             message = format!("{message}; {hint}");
         }
         Error::database(action, failure, message)
     }
+}
+
+/// The server names the `AND` or `WHERE` around a filter, which the user did not write.
+fn not_a_condition(error: &DbError) -> Option<String> {
+    let rest = error.message().strip_prefix("argument of ")?;
+    let (_, type_name) = rest.split_once(" must be type boolean, not type ")?;
+    Some(format!(
+        "a condition must be true or false, as `id = 1` is, but this one is of type {type_name}"
+    ))
 }
 
 /// A data error quotes the value, which stays out unless it is a literal of the statement. In the

@@ -44,7 +44,8 @@ struct Survey<'a> {
     rights: Vec<Record>,
     /// Constraints that are checked at the commit. Their checks would block `ALTER TABLE`.
     deferred: Vec<Record>,
-    /// Whether there is a constraint that triggers enforce and that no `Reference` describes.
+    /// Whether there is a constraint that triggers enforce and that no `Reference` describes in
+    /// full, such as a temporal foreign key.
     has_unlisted_checks: bool,
     replication_role: String,
 }
@@ -135,6 +136,7 @@ impl<'a> Survey<'a> {
              SELECT DISTINCT format('%s.%I', connamespace::regnamespace, conname), condeferred AND contype <> 't',
                     contype IN ('p', 'u', 'x') AND condeferrable
                     OR contype = 'f' AND (conparentid = 0 AND (SELECT relispartition FROM pg_class WHERE oid = confrelid)
+                        OR (SELECT relam = 783 FROM pg_class WHERE oid = conindid)
                         OR ARRAY[conrelid, confrelid] && ARRAY(SELECT objid FROM pg_depend WHERE classid = 1259 AND deptype = 'e'))
              FROM pg_constraint WHERE conrelid IN (TABLE members) OR confrelid IN (TABLE members);
              SELECT has_database_privilege(current_database(), 'TEMPORARY'), current_setting('session_replication_role')",

@@ -11,7 +11,8 @@ pub const BINARY_HEADER: &[u8] = b"PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0";
 pub const BINARY_TRAILER: &[u8] = b"\xff\xff";
 
 /// Built-in types whose binary form names no OID of a user's type and is the same in every version.
-const PORTABLE: [&str; 26] = [
+/// `interval` is not one: before version 17, the bytes of infinity are read as a finite interval.
+const PORTABLE: [&str; 25] = [
     "bigint",
     "bit",
     "boolean",
@@ -25,7 +26,6 @@ const PORTABLE: [&str; 26] = [
     "int4range",
     "int8range",
     "integer",
-    "interval",
     "jsonb",
     "macaddr",
     "money",
@@ -69,5 +69,19 @@ fn is_portable(column: &Column) -> bool {
             PORTABLE.contains(&word)
         }
         _ => true,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_interval_travels_as_text() {
+        let offered = [BINARY, TEXT].map(str::to_owned);
+        for (type_name, format) in [("interval", TEXT), ("interval[]", TEXT), ("inet", BINARY)] {
+            let columns = [Column::new("c", Kind::Other).type_name(type_name)];
+            assert_eq!(choose(&offered, &columns, &columns).as_deref(), Some(format));
+        }
     }
 }

@@ -1,8 +1,8 @@
 //! The source: one snapshot, no writes, and no row hidden in silence.
 
 use futures::{TryStreamExt, future::try_join_all};
-use subset_core::{Query, Spec, Value};
-use subset_executor::{Database, Result, driver::Source};
+use subset_core::{Kind, Query, Spec, Value};
+use subset_executor::{CopyOptions, Database, Result, count, driver::Source};
 
 use crate::support::*;
 
@@ -61,4 +61,26 @@ async fn a_predicate_means_what_it_means_in_psql() {
     let spec = Spec::new().filter("t", "wanted(id) AND at::date = '01/02/2024' -- a comment");
     copy(&source.admin(), &target.admin(), &spec).await.unwrap();
     assert_eq!(target.sql("SELECT id FROM t"), "1");
+}
+
+#[tokio::test]
+#[ignore = "needs SUBSET_TEST_POSTGRES"]
+async fn a_filter_that_is_no_condition_is_named() {
+    let (source, spec) = (Db::new("CREATE TABLE t (id int)"), Spec::new().filter("t", "42"));
+    let error = count(&source.admin(), &spec, &CopyOptions::new()).await.unwrap_err().to_string();
+    for words in ["where", "public.t", "must be true or false", "of type integer"] {
+        assert!(error.contains(words) && !error.contains("AND"), "{error}");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs SUBSET_TEST_POSTGRES"]
+async fn an_array_with_its_own_separator_is_not_split_at_commas() {
+    // PostGIS's geometries are separated by colons, as boxes are by semicolons.
+    let db = Db::new(
+        "CREATE DOMAIN area AS box; CREATE DOMAIN size AS int; CREATE TABLE t (a area[], b size[])",
+    );
+    let schema = db.admin().source().await.unwrap().schema().await.unwrap();
+    let kinds: Vec<_> = schema.tables[0].columns.iter().map(|column| &column.kind).collect();
+    assert!(matches!(kinds[..], [Kind::Other, Kind::Array { .. }]), "{kinds:?}");
 }
