@@ -106,7 +106,8 @@ impl<'a> Renderer<'a> {
 fn batch_keys(dialect: Dialect) -> u64 {
     match dialect {
         Dialect::Postgres => 500_000,
-        Dialect::Sqlite => 100_000,
+        // With no statistics, SQLite answers a longer list by a scan.
+        Dialect::Sqlite => 5_000,
         Dialect::MySql | Dialect::SqlServer => 20_000,
     }
 }
