@@ -111,7 +111,7 @@ def shapes(bench: Bench) -> None:
 
 
 def mysql(bench: Bench) -> None:
-    """MySQL into a new database, beside mysqldump --where"""
+    """MySQL into a new database, beside subsetter and mysqldump --where"""
     source, target = MySql(f"bench_shop_{bench.customers}"), MySql("bench_target")
     if not MySql("mysql").run(f"SHOW DATABASES LIKE '{source.name}'"):
         source.reset()
@@ -121,7 +121,10 @@ def mysql(bench: Bench) -> None:
         dumped = Entrant(
             "mysqldump --where", peers.mysqldump(source, target, addresses), target.reset, target.digest
         )
-        bench.compare(f"New MySQL database, {size}", [*ours(bench, source, target, addresses), dumped])
+        peer = Entrant(
+            "subsetter", peers.subsetter(bench, source, target, addresses), target.reset, target.digest
+        )
+        bench.compare(f"New MySQL database, {size}", [*ours(bench, source, target, addresses), peer, dumped])
 
 
 def sqlite(bench: Bench) -> None:

@@ -7,32 +7,39 @@ from bench import Bench, shell
 from servers import MySql, Postgres, Sqlite, conditions
 
 
-def condenser(bench: Bench, source: Postgres | MySql, target: Postgres | MySql, addresses: str) -> str:
+def condenser(bench: Bench, source: Postgres, target: Postgres, addresses: str) -> str:
     """db-condenser, told to copy products whole so that it chooses the same rows."""
-    engine, user, schema = ("postgres", "postgres", "public")
-    if isinstance(source, MySql):
-        engine, user, schema = ("mysql", "root", source.name)
 
-    def connection(database: Postgres | MySql) -> dict[str, object]:
-        port = int(database.port)
-        return {
-            "user_name": user,
-            "password": "",
-            "host": "127.0.0.1",
-            "port": port,
-            "db_name": database.name,
-        }
+    def connection(database: Postgres) -> dict[str, object]:
+        server = {"host": "127.0.0.1", "port": int(database.port)}
+        return server | {"user_name": "postgres", "password": "", "db_name": database.name}
 
     config = {
-        "db_type": engine,
+        "db_type": "postgres",
         "source_db_connection_info": connection(source),
         "destination_db_connection_info": connection(target),
-        "initial_targets": [{"table": f"{schema}.addresses", "where": addresses}],
-        "passthrough_tables": [f"{schema}.products"],
+        "initial_targets": [{"table": "public.addresses", "where": addresses}],
+        "passthrough_tables": ["public.products"],
         "parallel_read_workers": 2,
     }
     file = bench.file(json.dumps(config), "json")
-    return f"cd {bench.scratch} && {bench.programs}/condenser/bin/subset -y --config {file}"
+    return f"cd {bench.scratch} && {bench.programs}/peers/bin/subset -y --config {file}"
+
+
+def subsetter(bench: Bench, source: MySql, target: MySql, addresses: str) -> str:
+    """subsetter, likewise with products whole."""
+    server = {"dialect": "mysql", "host": "127.0.0.1", "port": int(source.port), "username": "root"}
+    remap = [{"search": f"^{source.name}", "replace": target.name}]
+    config = {
+        "source": server,
+        "planner": {
+            "targets": {f"{source.name}.addresses": {"sql": addresses}},
+            "select": [f"{source.name}.*"],
+            "passthrough": [f"{source.name}.products"],
+        },
+        "sampler": {"output": server | {"mode": "database", "remap": remap}},
+    }
+    return f"{bench.programs}/peers/bin/subsetter -c {bench.file(json.dumps(config), 'json')} subset --create"
 
 
 def piped_selects(source: Postgres, target: Postgres, addresses: str) -> str:
