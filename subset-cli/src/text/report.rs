@@ -36,8 +36,7 @@ fn summary(report: &Report, verb: &str) -> String {
         text += &format!("({} with no rows)\n", counted(unlisted, "table"));
     }
     text += &references(&report.references);
-    let masks: Vec<_> = report.masks.iter().map(ToString::to_string).collect();
-    text += &section("Masked", masks.into_iter());
+    text += &section("Masked", report.masks.iter().map(ToString::to_string));
     text += &section("Not carried over", abridged(&report.left_out));
     text += &section("Worth a look", abridged(&report.advice));
 

@@ -9,8 +9,10 @@ use tokio_postgres::Client;
 
 use super::fault::RETURNED;
 
+type Call = Box<dyn FnOnce(&Client) -> BoxFuture<'_, ()> + Send>;
+
 enum Request {
-    Call(Box<dyn FnOnce(&Client) -> BoxFuture<'_, ()> + Send>),
+    Call(Call),
     Send(String),
 }
 

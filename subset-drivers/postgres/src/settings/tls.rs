@@ -193,9 +193,8 @@ impl ServerCertVerifier for Verifier {
         match &self.trust {
             None => {}
             Some(trust) if trust.roots.contains(certificate) => {
-                if decode(certificate)?.validity.not_after.to_unix_duration().as_secs()
-                    < now.as_secs()
-                {
+                let expiry = decode(certificate)?.validity.not_after.to_unix_duration();
+                if expiry.as_secs() < now.as_secs() {
                     return Err(CertificateError::Expired.into());
                 }
             }
