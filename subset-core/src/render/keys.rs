@@ -9,8 +9,8 @@ use sea_query::Cond;
 use super::backend::raw;
 use crate::{Column, Dialect, Kind, Table, Value, select::KeySet};
 
-/// Above this share of its table, a key set is cheaper to test in one scan than to look up.
-const SCAN_SHARE: u64 = 10;
+/// From one in this many of its table's rows, a key set is as cheap to test in one scan as to look up.
+const SCAN_SHARE: u64 = 25;
 /// SQL Server compiles a long list of literals slowly, so longer ones go as JSON.
 const SHORT_LIST: u64 = 64;
 
@@ -301,16 +301,18 @@ impl<'a> KeyTest<'a> {
             .then_some((low, high))
     }
 
+    /// A key's low bits give its place, so no value is out of bounds, in whichever order the server
+    /// tests. With `= 1` it would expect few rows, and pass them all through parallel workers.
     fn bitmap(&self, (low, high): (i64, i64)) -> Cond {
-        let mut bits = vec![0_u8; high.abs_diff(low) as usize / 8 + 1];
-        for offset in self.keys.integers().map(|key| key.abs_diff(low) as usize) {
-            bits[offset / 8] |= 1 << (offset % 8);
+        let mask = (high.abs_diff(low) + 1).next_power_of_two() - 1;
+        let mut bits = vec![0_u8; mask as usize / 8 + 1];
+        for place in self.keys.integers().map(|key| (key as u64 & mask) as usize) {
+            bits[place / 8] |= 1 << (place % 8);
         }
         let bits = self.dialect.literal(&bits.into(), &Kind::Binary { length: None });
         let column = &self.columns[0].expression;
-        // The server may test in either order, so the offset is clamped as well.
         raw(format!(
-            "({column} BETWEEN {low} AND {high} AND get_bit({bits}::bytea, (least(greatest({column}, {low}), {high}) - ({low}))::integer) = 1)"
+            "({column} BETWEEN {low} AND {high} AND get_bit({bits}::bytea, ({column} & {mask})::integer) > 0)"
         ))
     }
 }

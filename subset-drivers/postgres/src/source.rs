@@ -133,6 +133,8 @@ impl Source for PostgresSource {
 
     async fn definition(&self, tables: &[TableName]) -> Result<Option<Definition>> {
         let lease = self.pool.lease().await;
+        // pg_dump keeps this connection busy while the rows are being chosen.
+        self.pool.open_another();
         dump::definition(lease, self.version, self.pg_dump.as_deref(), tables).await.map(Some)
     }
 

@@ -72,7 +72,8 @@ impl Pool {
         }
     }
 
-    fn open_another(&self) {
+    /// Starts to open one more connection, if the pool may have one.
+    pub fn open_another(&self) {
         let Some(opening) = lock(&self.unopened).pop() else { return };
         let idle = self.idle.clone();
         lock(&self.opening).spawn(async move {

@@ -21,7 +21,9 @@ const SETTINGS: &str = "
     ('lock_timeout', CASE current_setting('lock_timeout') WHEN '0' THEN '30s' END),
     ('client_connection_check_interval', CASE WHEN version() LIKE '%linux%' THEN '500ms' END)";
 
-const WRITE_SETTINGS: &str = "('check_function_bodies', 'off'), ('maintenance_work_mem', '256MB')";
+/// On a smaller table, starting parallel workers costs more than they save.
+const WRITE_SETTINGS: &str = "('check_function_bodies', 'off'), ('maintenance_work_mem', '256MB'),
+    ('min_parallel_table_scan_size', '32MB')";
 
 const UNDO_NESTED: &str = "ROLLBACK TO subset_session; RELEASE subset_session";
 

@@ -43,8 +43,7 @@ impl Relay {
     pub async fn open() -> io::Result<Self> {
         let listener = TcpListener::bind("127.0.0.1:0").await?;
         let mut secret = [0; 24];
-        let random = rustls::crypto::aws_lc_rs::default_provider().secure_random;
-        random.fill(&mut secret).map_err(|_| io::Error::other("no source of random numbers"))?;
+        getrandom::fill(&mut secret).map_err(|error| io::Error::other(error.to_string()))?;
         Ok(Self { port: listener.local_addr()?.port(), listener, password: hex::encode(secret) })
     }
 

@@ -8,6 +8,7 @@ mod create;
 mod cycle;
 mod existing;
 mod hooks;
+mod indexes;
 mod journal;
 mod parallel;
 mod rebuild;
@@ -95,7 +96,7 @@ impl PostgresTarget {
     /// A connection that sees the rows loaded so far.
     async fn reader(&self) -> Result<Lease> {
         match self.state() {
-            State::Parallel(load) => load.reader().await,
+            State::Parallel(load) => load.worker().await,
             _ => self.main().await,
         }
     }

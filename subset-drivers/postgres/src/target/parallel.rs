@@ -1,9 +1,11 @@
 //! A large load into tables that are all missing, on several connections.
 //!
-//! Tables are created bare and committed, so that each can be loaded, and then indexed, while others
-//! are. Foreign keys come last and are checked side by side.
+//! Tables are created bare and committed, so that they can be loaded side by side. Then all indexes
+//! are built side by side, and then all foreign keys checked, the largest table's first each time.
+//! Indexing small tables earlier would only leave the largest to finish alone.
 
 use std::{
+    cmp::Reverse,
     collections::{HashMap, HashSet},
     sync::{Arc, Mutex},
     time::Duration,
@@ -12,12 +14,12 @@ use std::{
 use futures::{FutureExt, future::try_join_all};
 use subset_core::{Phase, Rows, Statement, Table, TableName};
 use subset_executor::{
-    Error, Failure, Result,
+    Result,
     driver::{Input, Load, Loading, Order, TableState},
 };
-use tokio::{task::JoinSet, time::timeout};
+use tokio::time::timeout;
 
-use super::{create::Creator, journal::Journal, not_begun, sequences, values};
+use super::{create::Creator, indexes::Builds, journal::Journal, not_begun, sequences, values};
 use crate::{
     connection::{Access, Connection, Lease, Origin, Pool, lock},
     sql,
@@ -42,10 +44,8 @@ pub struct ParallelLoad {
     creator: Creator,
     tables: HashMap<TableName, Table>,
     partitioned: Mutex<HashSet<TableName>>,
-    /// The statements that give each table its keys and indexes, until they are started.
-    indexes: Mutex<HashMap<TableName, Vec<Statement>>>,
-    builds: Mutex<JoinSet<Result<()>>>,
-    written: Mutex<HashSet<TableName>>,
+    /// The rows of each table that has any.
+    written: Mutex<HashMap<TableName, u64>>,
 }
 
 /// A worker inside a new transaction, which is rolled back unless [`finish`] commits it.
@@ -74,22 +74,6 @@ fn batch<'a>(statements: impl IntoIterator<Item = &'a Statement>) -> String {
     sql::batch(statements.into_iter().map(|statement| &statement.sql))
 }
 
-/// Keys lock their table against all else. Plain indexes can be built at the same time.
-async fn build_indexes(
-    workers: Arc<Pool>,
-    action: String,
-    statements: Vec<Statement>,
-) -> Result<()> {
-    let (plain, keys): (Vec<_>, Vec<_>) =
-        statements.iter().partition(|statement| statement.sql.starts_with("CREATE"));
-    if statements.iter().any(|statement| statement.sql.starts_with("ALTER INDEX")) {
-        return transact(&workers, &action, batch(&statements)).await;
-    }
-    let builds = plain.iter().map(|index| transact(&workers, &action, index.sql.clone()));
-    try_join_all(builds).await?;
-    transact(&workers, &action, batch(keys)).await
-}
-
 impl ParallelLoad {
     /// `None` if the load is better done, or can only be done, in one transaction. It writes nothing.
     pub async fn prepare(origin: &Origin, load: &Load) -> Result<Option<Arc<Self>>> {
@@ -107,11 +91,6 @@ impl ParallelLoad {
         };
         let Some(journal) = place? else { return Ok(None) };
 
-        let mut indexes = HashMap::<_, Vec<_>>::new();
-        for statement in creator.phases(|phase| phase == Phase::Indexes) {
-            let table = statement.table.clone().unwrap_or_else(|| TableName::bare(""));
-            indexes.entry(table).or_default().push(statement.clone());
-        }
         let connect = |origin: Origin| async move { origin.connect().await }.boxed();
         let others = (1..WORKERS).map(|_| connect(origin.clone())).collect();
         Ok(Some(Arc::new(Self {
@@ -124,8 +103,6 @@ impl ParallelLoad {
                 .map(|table| (table.name.clone(), table.clone()))
                 .collect(),
             partitioned: Mutex::default(),
-            indexes: Mutex::new(indexes),
-            builds: Mutex::default(),
             written: Mutex::default(),
         })))
     }
@@ -168,61 +145,40 @@ impl ParallelLoad {
                 counts.push(0);
                 continue;
             }
-            let is_first = lock(&self.written).insert(table.clone());
+            let is_first = !lock(&self.written).contains_key(&table);
             let freeze = is_first
                 && self.tables.contains_key(&table)
                 && !lock(&self.partitioned).contains(&table);
             let destination = Destination { table: sql::table(&table), freeze };
-            let workers = self.workers()?;
-            let worker = start(&workers, Access::Write).await?;
+            let worker = self.worker().await?;
             if freeze {
                 worker.run(&action, format!("TRUNCATE ONLY {}", destination.table)).await?;
             }
-            counts.push(write::copy(&worker, &destination, input, Statements::Several).await?);
+            let rows = write::copy(&worker, &destination, input, Statements::Several).await?;
             finish(worker, &action, "").await?;
-            if let Some(statements) = lock(&self.indexes).remove(&table) {
-                lock(&self.builds).spawn(build_indexes(
-                    workers,
-                    format!("indexing {table}"),
-                    statements,
-                ));
-            }
+            *lock(&self.written).entry(table).or_default() += rows;
+            counts.push(rows);
         }
         Ok(counts)
     }
 
-    async fn await_builds(&self) -> Result<()> {
-        let mut builds = std::mem::take(&mut *lock(&self.builds));
-        while let Some(build) = builds.join_next().await {
-            build.map_err(|error| Error::database("indexing", Failure::Other, error))??;
-        }
-        Ok(())
-    }
-
-    /// A worker for a query, which would otherwise wait on the locks of index builds.
-    pub async fn reader(&self) -> Result<Lease> {
-        self.await_builds().await?;
+    /// A connection that sees the rows loaded so far.
+    pub async fn worker(&self) -> Result<Lease> {
         start(&*self.workers()?, Access::Write).await
     }
 
     pub async fn update(&self, table: &TableName, key_columns: usize, rows: &Rows) -> Result<()> {
         let sql = values::update(self.tables.get(table).ok_or_else(not_begun)?, key_columns, rows)?;
-        finish(self.reader().await?, &format!("updating {table}"), &sql).await
+        finish(self.worker().await?, &format!("updating {table}"), &sql).await
     }
 
     pub async fn commit(&self, connection: &Connection) -> Result<Vec<String>> {
         let workers = self.workers()?;
-        let unindexed: Vec<_> =
-            lock(&self.indexes).drain().map(|(_, statements)| statements).collect();
-        let builds = unindexed
-            .chunks(AT_ONCE / 8)
-            .map(|tables| transact(&workers, "indexing", batch(tables.iter().flatten())));
-        try_join_all(builds).await?;
-        self.await_builds().await?;
+        self.add_indexes(&workers).await?;
         self.add_references(&workers).await?;
 
         let written: Vec<_> =
-            lock(&self.written).iter().filter_map(|name| self.tables.get(name)).collect();
+            lock(&self.written).keys().filter_map(|name| self.tables.get(name)).collect();
         let mut last = Vec::new();
         for tables in written.chunks(AT_ONCE) {
             last.push(sequences::moves(&*start(&workers, Access::Write).await?, tables).await?);
@@ -233,11 +189,38 @@ impl ParallelLoad {
         Ok(self.creator.left_out())
     }
 
+    async fn add_indexes(&self, workers: &Pool) -> Result<()> {
+        let mut by_table = HashMap::<_, Vec<_>>::new();
+        for statement in self.creator.phases(|phase| phase == Phase::Indexes) {
+            by_table.entry(statement.table.as_ref()).or_default().push(statement);
+        }
+        let rows = |table: Option<&TableName>| lock(&self.written).get(table?).copied();
+        let mut tables = Vec::from_iter(by_table);
+        tables.sort_by_key(|&(table, _)| (Reverse(rows(table)), table));
+        let (filled, empty) = tables.split_at(tables.partition_point(|it| rows(it.0).is_some()));
+
+        let mut jobs = Vec::new();
+        for (table, statements) in filled {
+            let action = sql::join(table.iter().map(|table| format!("indexing {table}")), "");
+            jobs.push((action, Builds::new(statements, rows(*table) >= Some(MANY_ROWS))));
+        }
+        for tables in empty.chunks(AT_ONCE / 8) {
+            let statements = tables.iter().flat_map(|(_, statements)| statements).copied();
+            jobs.push(("indexing".to_owned(), Builds::new(&Vec::from_iter(statements), false)));
+        }
+        let build = async |(action, builds): (String, Builds)| {
+            let together = builds.together.into_iter().map(|sql| transact(workers, &action, sql));
+            try_join_all(together).await?;
+            transact(workers, &action, builds.last).await
+        };
+        try_join_all(jobs.into_iter().map(build)).await.map(drop)
+    }
+
     /// Adding a foreign key locks both tables, but checking one that was added `NOT VALID` does not.
     async fn add_references(&self, workers: &Pool) -> Result<()> {
         const ACTION: &str = "adding foreign keys";
         let has_rows = |statement: &Statement| {
-            statement.table.as_ref().is_some_and(|table| lock(&self.written).contains(table))
+            statement.table.as_ref().is_some_and(|table| lock(&self.written).contains_key(table))
         };
         let can_wait = |statement: &&Statement| {
             let is_partitioned = statement
@@ -258,8 +241,12 @@ impl ParallelLoad {
         }
         if !later.is_empty() {
             // The constraints for a referenced table's partitions are checked with their parent.
+            // With no statistics yet, the server would hash where merging two indexes is far faster.
             let request = format!(
-                "SELECT string_agg(format('ALTER TABLE %s VALIDATE CONSTRAINT %I', conrelid::regclass, conname), ';')
+                "SELECT string_agg(format('SET LOCAL enable_hashjoin = %L; ALTER TABLE %s VALIDATE CONSTRAINT %I',
+                     NOT EXISTS (SELECT FROM pg_index WHERE indrelid = conrelid AND indpred IS NULL
+                                 AND conkey = ARRAY[indkey[0]]),
+                     conrelid::regclass, conname), ';')
                  FROM pg_constraint WHERE contype = 'f' AND NOT convalidated AND conparentid = 0
                    AND conrelid IN (SELECT relation FROM {})
                  GROUP BY conrelid ORDER BY pg_relation_size(conrelid) DESC",
@@ -279,8 +266,6 @@ impl ParallelLoad {
 
     /// Stops the workers and removes what the run created. `main` is the session's own connection.
     pub async fn undo(&self, main: &Connection) -> Result<()> {
-        let mut builds = std::mem::take(&mut *lock(&self.builds));
-        builds.shutdown().await;
         lock(&self.workers).take();
         // Whoever claims the target next does the removal, and normally that is this new session.
         main.rollback().await;

@@ -84,3 +84,23 @@ async fn an_array_with_its_own_separator_is_not_split_at_commas() {
     let kinds: Vec<_> = schema.tables[0].columns.iter().map(|column| &column.kind).collect();
     assert!(matches!(kinds[..], [Kind::Other, Kind::Array { .. }]), "{kinds:?}");
 }
+
+#[tokio::test]
+#[ignore = "needs SUBSET_TEST_POSTGRES"]
+async fn dense_keys_choose_the_same_rows_anywhere_in_their_range() {
+    for (kind, start) in [("smallint", -3000), ("bigint", i64::MIN), ("bigint", i64::MAX - 6000)] {
+        let source = Db::new(&format!(
+            "CREATE TABLE parents (id {kind} PRIMARY KEY, n int); CREATE TABLE children (id {kind} REFERENCES parents);
+             INSERT INTO parents SELECT {start}::numeric + n, n FROM generate_series(0, 6000) n;
+             INSERT INTO children SELECT id FROM parents UNION ALL SELECT NULL; ANALYZE"
+        ));
+        let (target, filter) = (Db::new(""), "n % 3 = 0 AND n NOT BETWEEN 4000 AND 5990");
+        copy(&source.admin(), &target.admin(), &Spec::new().filter("parents", filter))
+            .await
+            .unwrap();
+        let expected = source.sql(&format!("SELECT id FROM parents WHERE {filter} ORDER BY 1"));
+        for table in ["parents", "children"] {
+            assert_eq!(target.sql(&format!("SELECT id FROM {table} ORDER BY 1")), expected);
+        }
+    }
+}
