@@ -27,17 +27,19 @@ use serial::SerialLoad;
 use subset_core::{Column, Dialect, Query, Rows, Schema, TableName};
 use subset_executor::{
     Error, Failure, Result,
-    driver::{Identity, Input, Load, Loading, Session, Staging, Stream, Target},
+    driver::{Identity, Input, Load, Loading, Order, Session, Staging, Stream, Target},
 };
 
 use crate::{
     catalog,
     connection::{Access, Connection, Lease, Origin, Pool, lock},
-    wire::{format, read},
+    wire::{format, read, write},
 };
 
 /// The advisory lock that a run holds on its database: "subset" in ASCII.
 const RUN_LOCK: i64 = 0x7375_6273_6574;
+/// In a load on one connection, one table is written and the others are read ahead.
+const TABLES_UNDER_WAY: usize = 3;
 
 pub struct PostgresTarget {
     origin: Origin,
@@ -152,7 +154,10 @@ impl Target for PostgresTarget {
             *lock(&self.state) = State::Parallel(parallel.clone());
             return parallel.begin().await;
         }
-        let (serial, loading) = SerialLoad::begin(&connection, load).await?;
+        let (serial, mut loading) = SerialLoad::begin(&connection, load).await?;
+        if loading.order == Order::Any {
+            loading.writers = TABLES_UNDER_WAY;
+        }
         *lock(&self.state) = State::Serial(Arc::new(serial));
         Ok(loading)
     }
@@ -171,10 +176,16 @@ impl Target for PostgresTarget {
         )
     }
 
-    async fn insert(&self, inputs: Vec<Input<'_>>) -> Result<Vec<u64>> {
+    async fn insert(&self, mut inputs: Vec<Input<'_>>) -> Result<Vec<u64>> {
         match self.state() {
             State::Idle => Err(not_begun()),
-            State::Serial(load) => load.insert(&*self.main().await?, inputs).await,
+            State::Serial(load) => {
+                // The source starts on this table while another still has the connection.
+                if let Some(first) = inputs.first_mut() {
+                    write::has_rows(first).await?;
+                }
+                load.insert(&*self.main().await?, inputs).await
+            }
             State::Parallel(load) => load.insert(inputs).await,
         }
     }

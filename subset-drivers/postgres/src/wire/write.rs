@@ -138,5 +138,6 @@ pub async fn has_rows(input: &mut Input<'_>) -> Result<bool> {
             return Ok(true);
         }
     }
+    input.batches = stream::empty().boxed();
     Ok(false)
 }
