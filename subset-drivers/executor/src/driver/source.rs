@@ -7,7 +7,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use subset_core::{Column, Definition, Dialect, Query, TableName};
 
 use super::{Batch, Session, Stream};
-use crate::Result;
+use crate::{Error, Result};
 
 /// A read-only session on one snapshot. No statement run through it can write, whatever a user's
 /// predicate calls.
@@ -44,10 +44,17 @@ pub trait Source: Session {
     /// A source of files may give a batch only some of the columns, for rows that have no value for
     /// the others. The target then uses their defaults.
     fn read(&self, read: Read) -> Stream<'_, Batch> {
-        let queries = stream::iter(read.statements);
-        queries
-            .flat_map(move |sql| self.query(Query::new(sql, read.columns.clone())))
+        let Read { table, columns, statements, .. } = read;
+        let with_table = move |mut error| {
+            if let Error::Database { action, .. } = &mut error {
+                *action = format!("reading {table}");
+            }
+            error
+        };
+        stream::iter(statements)
+            .flat_map(move |sql| self.query(Query::new(sql, columns.clone())))
             .map_ok(Batch::Rows)
+            .map_err(with_table)
             .boxed()
     }
 }

@@ -1,8 +1,9 @@
 -- The catalogue, in one round trip. Each result fills one field of `Catalog`, in this order.
 -- Only views that any user may read are used, and only the columns that SQL Server 2016 has.
+-- Some names are cast because Babelfish would send them in a code page.
 
-SELECT t.object_id, SCHEMA_NAME(t.schema_id) AS schema_name, t.name, t.temporal_type,
-    t.history_table_id, t.is_external, t.is_memory_optimized
+SELECT t.object_id, SCHEMA_NAME(t.schema_id) AS schema_name, CAST(t.name AS nvarchar(128)) AS name,
+    t.temporal_type, t.history_table_id, t.is_external, t.is_memory_optimized
 FROM sys.tables AS t
 WHERE t.is_ms_shipped = 0;
 
@@ -16,8 +17,8 @@ SELECT t.user_type_id, SCHEMA_NAME(t.schema_id) AS schema_name, t.name, t.is_use
     COALESCE(TYPE_NAME(t.system_type_id), t.name) AS base_type, t.max_length, t.precision, t.scale
 FROM sys.types AS t;
 
-SELECT c.object_id, c.column_id, c.name, c.user_type_id, c.max_length, c.precision, c.scale,
-    TYPE_NAME(c.system_type_id) AS system_type,
+SELECT c.object_id, c.column_id, CAST(c.name AS nvarchar(128)) AS name, c.user_type_id,
+    c.max_length, c.precision, c.scale, TYPE_NAME(c.system_type_id) AS system_type,
     c.collation_name, c.is_nullable, c.is_identity, c.is_computed, c.is_rowguidcol, c.is_sparse,
     c.is_column_set, c.is_hidden, c.is_masked, c.is_filestream, c.generated_always_type,
     c.encryption_type, c.xml_collection_id, c.rule_object_id, c.default_object_id

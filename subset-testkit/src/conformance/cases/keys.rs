@@ -21,8 +21,13 @@ pub(super) fn all() -> Vec<Case> {
 }
 
 async fn a_parent_is_referred_to_by_two_keys(lab: Lab) {
+    // No foreign key of SQL Server can point at a unique key that allows several NULLs.
+    let (columns, rows) = match lab.dialect() {
+        Dialect::SqlServer => ("id key, code unique", "1, 2 | 2, 1 | 3, 9"),
+        _ => ("id key, code null unique", "1, 2 | 2, 1 | 3, NULL"),
+    };
     let data = Data::new()
-        .table("parents", "id key, code null unique", "1, 2 | 2, 1 | 3, NULL")
+        .table("parents", columns, rows)
         .table("by_id", "id key, parent_id -> parents", "1, 1 | 2, 2 | 3, 3")
         .table("by_code", "id key, code -> parents.code", "1, 1 | 2, 2");
     let pair = Pair::new(&lab, data).await;

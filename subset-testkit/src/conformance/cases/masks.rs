@@ -43,7 +43,7 @@ fn people() -> Data {
         )
         .table(
             "visits",
-            "person_id key -> people, turn key, email text -> people.email",
+            "person_id key -> people, turn key, email text",
             "101, 1, real.jane@corp.test | 101, 2, real.jane@corp.test | 103, 1, real.zoë@corp.test",
         )
         .table("notes", "id key, person_id, turn", "1, 101, 2 | 2, 103, 1")
@@ -54,6 +54,9 @@ fn hiding_people() -> Spec {
         .mask("people", "id", Mask::Hash)
         .mask("people", "email", Mask::Email)
         .mask("people", "name", Mask::Name)
+        .reference(
+            ReferenceSpec::new("visits", ["email"]).parent("people").parent_columns(["email"]),
+        )
         .reference(ReferenceSpec::new("notes", ["person_id", "turn"]).parent("visits"))
 }
 
@@ -206,7 +209,7 @@ async fn a_bad_mask_fails_before_any_write(lab: Lab) {
         ("emial", Mask::Email, "email"),
         ("id", Mask::Name, "does not suit"),
         ("email", Mask::Null, "NOT NULL"),
-        ("email", Mask::Constant("a@example.com".into()), "reference"),
+        ("email", Mask::Constant("a@example.com".into()), "unique key"),
         ("name", Mask::Sql("no_such_column".into()), "no_such_column"),
     ];
     for (column, mask, word) in bad {

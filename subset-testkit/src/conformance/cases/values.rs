@@ -7,7 +7,7 @@ use super::{
     pair::{Pair, expect, expect_everywhere, refusal, run},
     samples::{related, top_down},
 };
-use crate::conformance::{Case, cases, data::Data, lab::Lab, scratch::Must};
+use crate::conformance::{Case, babelfish, cases, data::Data, lab::Lab, scratch::Must};
 
 pub(super) fn all() -> Vec<Case> {
     cases![
@@ -127,12 +127,14 @@ async fn a_generated_column_is_left_to_the_target(lab: Lab) {
 
 async fn awkward_names_stay_names(lab: Lab) {
     let long = "n".repeat(63);
-    let names = ["Order", "v1.items", "select", "it's \"odd\"", "顧客", "a b--", "50%_?$1", &long];
+    // Babelfish reports its tables' names in lower case.
+    let capital = if babelfish::is_server(&lab).await { "order" } else { "Order" };
+    let names = [capital, "v1.items", "select", "it's odd", "顧客", "a b--", "50%_?$1", &long];
     expect_names(&lab, &names).await;
 }
 
 async fn names_may_hold_the_quote_characters(lab: Lab) {
-    expect_names(&lab, &["back`tick", "[bracket]", r"back\slash"]).await;
+    expect_names(&lab, &["back`tick", "a \"quote\"", "[bracket]", r"back\slash"]).await;
 }
 
 /// Makes a ring of tables with these names, each with a key of the same name, and subsets it.
