@@ -23,7 +23,7 @@ def condenser(bench: Bench, source: Postgres, target: Postgres, addresses: str) 
         "parallel_read_workers": 2,
     }
     file = bench.file(json.dumps(config), "json")
-    return f"cd {bench.scratch} && {bench.programs}/peers/bin/subset -y --config {file}"
+    return f"cd {bench.scratch} && {bench.programs}/condenser/bin/subset -y --config {file}"
 
 
 def subsetter(bench: Bench, source: MySql, target: MySql, addresses: str) -> str:
@@ -39,7 +39,8 @@ def subsetter(bench: Bench, source: MySql, target: MySql, addresses: str) -> str
         },
         "sampler": {"output": server | {"mode": "database", "remap": remap}},
     }
-    return f"{bench.programs}/peers/bin/subsetter -c {bench.file(json.dumps(config), 'json')} subset --create"
+    file = bench.file(json.dumps(config), "json")
+    return f"{bench.programs}/subsetter/bin/subsetter -c {file} subset --create"
 
 
 def piped_selects(source: Postgres, target: Postgres, addresses: str) -> str:
