@@ -134,7 +134,8 @@ pub(crate) fn included(schema: &Schema, spec: &Spec) -> Result<Vec<bool>> {
     Ok(included)
 }
 
-/// A table's own entries come before any pattern. Entries of one sort that meet on a table add up.
+/// Entries of one sort that meet on a table add up. A table's own come before any pattern's, but
+/// a pattern's `where` still holds, since adding a filter must never bring more rows.
 fn table_settings(schema: &Schema, spec: &Spec, included: &[bool]) -> Result<Vec<TableSpec>> {
     let mut named: HashMap<TableId, TableSpec> = HashMap::new();
     let mut patterned = HashMap::new();
@@ -164,9 +165,13 @@ fn table_settings(schema: &Schema, spec: &Spec, included: &[bool]) -> Result<Vec
         }
     }
     spec.tables.keys().try_for_each(|name| schema.matching(name).map(drop))?;
-    Ok((0..schema.tables.len())
-        .map(|table| named.remove(&table).or_else(|| patterned.remove(&table)).unwrap_or_default())
-        .collect())
+    let combine = |table| match (named.remove(&table), patterned.remove(&table)) {
+        (Some(own), Some(TableSpec { filter: Some(predicate), .. })) if own.rows.is_none() => {
+            own.filter(predicate)
+        }
+        (own, shared) => own.or(shared).unwrap_or_default(),
+    };
+    Ok((0..schema.tables.len()).map(combine).collect())
 }
 
 fn merge(into: &mut TableSpec, more: &TableSpec) -> Result<(), &'static str> {

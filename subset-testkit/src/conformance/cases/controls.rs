@@ -18,7 +18,8 @@ pub(super) fn all() -> Vec<Case> {
         required_drops_the_row_instead_of_the_value,
         audit_overrides_the_guess_from_a_name,
         rows_all_copies_a_table_whole,
-        rows_none_creates_a_table_empty
+        rows_none_creates_a_table_empty,
+        a_patterns_filter_holds_beside_a_tables_own
     ]
 }
 
@@ -120,4 +121,13 @@ async fn rows_none_creates_a_table_empty(lab: Lab) {
     let required = top_down("sales", "id = 1").table("products", none);
     let error = pair.refuse(&required, &["translations", "products"]).await;
     assert!(matches!(error, Error::Spec(_)), "{error:?}");
+}
+
+async fn a_patterns_filter_holds_beside_a_tables_own(lab: Lab) {
+    let data = Data::new()
+        .table("orders", "id key, tenant, total", "1, 1, 50 | 2, 1, 500 | 3, 2, 500")
+        .table("plans", "id key", "1 | 2");
+    let spec = top_down("*", "tenant = 1").filter("orders", "total > 100");
+    let spec = spec.table("plans", TableSpec::new().rows(TableRows::All));
+    Pair::new(&lab, data).await.expect(&spec, "orders: 2; plans: *").await;
 }
