@@ -136,7 +136,12 @@ impl<'a> Masker<'a> {
     fn hash_text(&self, padded: &str) -> Masked<String> {
         let text = padded.trim_end_matches(' ');
         let masked = if text.is_ascii() {
-            scramble::ascii(self.hash_key, text)
+            let masked = scramble::ascii(self.hash_key, text);
+            // It fits wherever the real value does, and cut short it could equal another.
+            if self.rule.distinct {
+                return Ok(masked + &padded[text.len()..]);
+            }
+            masked
         } else if self.rule.distinct && self.room() < TAG_LENGTH {
             return Err(
                 "text outside ASCII stays unique only in a column of 16 characters or more",

@@ -222,7 +222,11 @@ impl Resolver<'_> {
             while let Some(&id) = group.get(next) {
                 next += 1;
                 let parents = if mask == Mask::Null { &[] } else { links.parents(id) };
-                for &other in links.children(id).iter().chain(parents) {
+                // A table that inherits the column does not inherit its foreign keys.
+                let unmasked =
+                    heirs(self.schema, id).filter(|it| !self.masks.columns.contains_key(it));
+                let linked = links.children(id).iter().chain(parents).copied();
+                for other in linked.chain(unmasked).collect::<Vec<_>>() {
                     let entry = self.masks.columns.get(&other);
                     if entry.is_none_or(|entry| entry.mask != Mask::Null) || mask == Mask::Null {
                         self.assign(other, &mask, Some(("joined to", start)))?;

@@ -163,6 +163,29 @@ fn a_mask_reaches_other_columns_or_is_refused() {
 }
 
 #[test]
+fn a_joined_mask_reaches_the_tables_that_inherit_the_column() {
+    let schema = shop().reference(Reference::new("events", ["ip"], "users", ["email"]));
+    let plan = Plan::new(&schema, &Spec::new().mask("users", "email", Mask::Hash)).unwrap();
+    let masked = plan.masked_columns(plan.masks());
+    assert!(masked.iter().any(|it| it.table.name == "events_2024" && it.mask == "hash"));
+}
+
+#[test]
+fn a_key_is_not_cut_to_the_length_of_a_column_that_refers_to_it() {
+    let code = Column::new("code", text(10));
+    let schema = Schema::new()
+        .table(Table::new("parents").column(code.clone()).primary_key(["code"]))
+        .table(Table::new("children").column(Column::new("code", text(1))))
+        .reference(Reference::new("children", ["code"], "parents", ["code"]));
+    let plan = Plan::new(&schema, &Spec::new().mask("parents", "code", Mask::Hash)).unwrap();
+    let rule = plan.masks().of(0).next().unwrap();
+    let masker = Masker::new(rule, &MaskKey::new("secret"), &code, Some(Dialect::Postgres));
+    let real: Vec<_> = (10..100).map(|number| Value::from(number.to_string())).collect();
+    let masked: Vec<_> = real.iter().map(|value| masker.apply(value.clone()).unwrap()).collect();
+    assert_all_new_and_distinct(&real, &masked);
+}
+
+#[test]
 fn proposals_leave_out_what_the_spec_settles() {
     let proposed = suggest(&shop(), &Spec::new().safe("events*", ["ip"])).unwrap();
     let expected = Spec::new().mask("users", "email", Mask::Email);
