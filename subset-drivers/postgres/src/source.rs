@@ -6,7 +6,7 @@
 use std::{path::PathBuf, sync::Arc};
 
 use async_trait::async_trait;
-use futures::{FutureExt, StreamExt, TryStreamExt, stream};
+use futures::{FutureExt, StreamExt, TryStreamExt, future::ok, stream};
 use subset_core::{Definition, Dialect, Query, Rows, Schema, TableName};
 use subset_executor::{
     Error, Failure, Result,
@@ -15,7 +15,7 @@ use subset_executor::{
 
 use crate::{
     catalog,
-    connection::{Access, Connection, Origin, Pool},
+    connection::{Access, Connection, Lease, Origin, Pool},
     dump, sql,
     wire::{format, read},
 };
@@ -148,18 +148,24 @@ impl Source for PostgresSource {
 
     fn read(&self, request: Read) -> Stream<'_, Batch> {
         let Read { table, columns, statements, format, .. } = request;
-        let batches = move |select: String| {
-            let (action, lease) = (format!("reading {table}"), self.pool.lease());
+        let batches = move |select: String, lease: Arc<Lease>| {
+            let action = format!("reading {table}");
             let Some(format) = format.clone() else {
                 let query = Query::new(select, columns.clone());
-                return read::rows(lease.map(Ok), action, query).map_ok(Batch::Rows).boxed();
+                return read::rows(ok(lease), action, query).map_ok(Batch::Rows).boxed();
             };
             let started = async move {
-                let reader = read::Reader::start(lease.await, action, &select, Some(&format)).await;
+                let reader = read::Reader::start(lease, action, &select, Some(&format)).await;
                 reader.map(|reader| read::encoded(reader, &format))
             };
             stream::once(started).try_flatten().boxed()
         };
-        stream::iter(statements).flat_map(batches).boxed()
+        // One connection serves all the statements. Were it given up between two, a table that is
+        // being read ahead could take it, and wait for this one to finish.
+        let all = move |lease: Lease| {
+            let lease = Arc::new(lease);
+            stream::iter(statements).flat_map(move |select| batches(select, lease.clone()))
+        };
+        self.pool.lease().map(all).flatten_stream().boxed()
     }
 }

@@ -1,6 +1,6 @@
 //! Runs a `SELECT` as `COPY … TO STDOUT`, and gathers its rows, one to a message, into batches.
 
-use std::pin::Pin;
+use std::{pin::Pin, sync::Arc};
 
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, stream};
@@ -18,13 +18,13 @@ const BATCH_BYTES: usize = 128 * 1024;
 
 /// A `COPY` under way. It gives its connection back at its end.
 pub struct Reader {
-    copy: Option<(Pin<Box<CopyOutStream>>, Lease)>,
+    copy: Option<(Pin<Box<CopyOutStream>>, Arc<Lease>)>,
     action: String,
 }
 
 impl Reader {
     pub async fn start(
-        lease: Lease,
+        lease: Arc<Lease>,
         action: String,
         select: &str,
         format: Option<&str>,
@@ -47,12 +47,12 @@ impl Reader {
 
 /// The rows of `query`, decoded.
 pub fn rows<'a>(
-    lease: impl Future<Output = Result<Lease>> + Send + 'a,
+    lease: impl Future<Output = Result<impl Into<Arc<Lease>> + Send>> + Send + 'a,
     action: String,
     query: Query,
 ) -> Stream<'a, Rows> {
     let started = async move {
-        let reader = Reader::start(lease.await?, action, &query.sql, None).await?;
+        let reader = Reader::start(lease.await?.into(), action, &query.sql, None).await?;
         Ok(stream::try_unfold((reader, query.columns), |(mut reader, columns)| async move {
             let mut rows = Rows::new(columns.clone());
             while !rows.is_full()

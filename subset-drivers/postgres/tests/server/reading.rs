@@ -1,8 +1,13 @@
 //! The source: one snapshot, no writes, and no row hidden in silence.
 
+use std::time::Duration;
+
 use futures::{TryStreamExt, future::try_join_all};
-use subset_core::{Kind, Query, Spec, Value};
-use subset_executor::{CopyOptions, Database, Result, count, driver::Source};
+use subset_core::{Column, Kind, Query, Spec, Value};
+use subset_executor::{
+    CopyOptions, Database, Result, count,
+    driver::{Read, Source},
+};
 
 use crate::support::*;
 
@@ -103,4 +108,26 @@ async fn dense_keys_choose_the_same_rows_anywhere_in_their_range() {
             assert_eq!(target.sql(&format!("SELECT id FROM {table} ORDER BY 1")), expected);
         }
     }
+}
+
+#[tokio::test]
+#[ignore = "needs SUBSET_TEST_POSTGRES"]
+async fn a_read_keeps_the_only_connection_between_its_statements() {
+    let db = Db::new("ALTER ROLE :own CONNECTION LIMIT 1");
+    let source = db.plain().source().await.unwrap();
+    let read = |statements: usize| {
+        let selects = vec!["SELECT generate_series(1, 50000)".to_owned(); statements];
+        source.read(Read::new("t".into(), [Column::new("n", Kind::INTEGER)].into(), selects))
+    };
+    let (mut loading, mut ahead) = (read(2), read(1));
+    let mut rows = loading.try_next().await.unwrap().unwrap().row_count();
+    let finish = async {
+        while let Some(batch) = loading.try_next().await.unwrap() {
+            rows += batch.row_count();
+        }
+    };
+    let both = futures::future::join(finish, ahead.try_next());
+    let (_, first) =
+        tokio::time::timeout(Duration::from_secs(60), both).await.expect("no deadlock");
+    assert!(rows == 100_000 && first.unwrap().is_some());
 }
