@@ -30,8 +30,6 @@ class Entrant:
     prepare: Callable[[], None] = lambda: None
     # A digest of the rows that it left, which must be the same for all entrants that have one.
     digest: Callable[[], str] | None = None
-    # How many times as many rows the first entrant handles as this one.
-    scale: float = 1
 
 
 @dataclass
@@ -83,7 +81,7 @@ class Bench:
         print(f"\n### {title}\n\n| | median s | range | against the first | peak MB |\n|---|--:|--:|--:|--:|")
         for entrant, times, peak in zip(entrants, seconds, peaks, strict=True):
             median = statistics.median(times)
-            ratio = median * entrant.scale / statistics.median(seconds[0])
+            ratio = median / statistics.median(seconds[0])
             spread = f"{min(times):.2f}-{max(times):.2f}"
             print(
                 f"| {entrant.name} | {median:.3f} | {spread} | {ratio:.2f} | {peak / 1024:.0f} |", flush=True

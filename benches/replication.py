@@ -17,8 +17,6 @@ SCHEMA = """
 KEYS = {"albums": ["title"], "tracks": ["album_id", "name"]}
 DIGEST = """SELECT count(*), sum(hashtextextended(concat_ws(' ', title, year, name, seconds), 0))
     FROM albums LEFT JOIN tracks ON album_id = albums.id"""
-# DbGate takes a round trip for each row, so on the large input it is timed on fewer.
-DBGATE_ROWS = 10_000
 
 
 def archive(bench: Bench, rows: int, edition: int) -> Path:
@@ -78,20 +76,14 @@ def replicate(bench: Bench) -> None:
             shell(binary(archive(bench, rows, 0)))
             TARGET.run("VACUUM ANALYZE; CHECKPOINT")
 
-    for rows in (DBGATE_ROWS, 200_000):
+    for rows in (10_000, 200_000):
         for step, loaded, edition in [("create", False, 0), ("rerun", True, 0), ("update", True, 1)]:
             folder, digest = archive(bench, rows, edition), partial(TARGET.run, DIGEST)
             ready = partial(prepare, rows, loaded)
-            peer = Entrant(
-                f"DbGate, by its rate on {DBGATE_ROWS:,} rows",
-                dbgate(bench, archive(bench, DBGATE_ROWS, edition)),
-                partial(prepare, DBGATE_ROWS, loaded),
-                digest if rows == DBGATE_ROWS else None,
-                scale=rows / DBGATE_ROWS,
-            )
-            library = bench.library("replicate", f"archive:{folder}", TARGET.url, spec)
-            entrants = [
-                Entrant("subset", binary(folder), ready, digest),
-                Entrant("subset, library", library, ready, digest),
-            ]
-            bench.compare(f"Replicate {rows:,} rows: {step}", [*entrants, peer])
+            commands = {
+                "subset": binary(folder),
+                "subset, library": bench.library("replicate", f"archive:{folder}", TARGET.url, spec),
+                "DbGate": dbgate(bench, folder),
+            }
+            entrants = [Entrant(name, command, ready, digest) for name, command in commands.items()]
+            bench.compare(f"Replicate {rows:,} rows: {step}", entrants)
