@@ -57,10 +57,15 @@ pub use connect::connect;
 pub use subset_archive as archive;
 /// The planner's own error, which [`Error::Spec`] holds.
 pub use subset_core::Error as SpecError;
-pub use subset_core::*;
+#[cfg(feature = "suggest")]
+pub use subset_core::suggest;
+pub use subset_core::{
+    Check, Choice, Column, Dialect, Enforcement, Filters, Follow, GenerateSpec, Generation,
+    HeldBack, Index, Kind, LoadGroup, LoadOrder, Maker, Mask, Mode, Reference, ReferenceSpec,
+    RenderedFill, RenderedPlan, RenderedReference, RenderedStep, RenderedTable, Role, Schema, Spec,
+    StartKey, Table, TableName, TableRows, TableSpec, Triggers, Value, Values, mask,
+};
 pub use subset_executor::*;
-// Both crates define these names.
-pub use subset_executor::{Error, Result, replication, verification};
 #[cfg(feature = "mysql")]
 pub use subset_mysql as mysql;
 #[cfg(feature = "postgres")]

@@ -9,7 +9,7 @@ use rusqlite::{
 use subset_core::{Phase, Rows, TableName, Triggers, Value};
 use subset_executor::{
     Error, Failure, Result,
-    driver::{Batch, Input, Load, Loading, Order, Staging, TableState, Target, async_trait},
+    driver::{Input, Load, Loading, Order, Staging, TableState, Target, async_trait},
 };
 
 use crate::{SQL, catalog, client::Client};
@@ -57,7 +57,7 @@ impl Target for Client {
             let mut count = 0;
             while let Some(batch) = input.batches.try_next().await? {
                 count += batch.row_count();
-                let Batch::Rows(rows) = batch else { unreachable!("no format was chosen") };
+                let rows = batch.into_rows()?;
                 // `OR ABORT` overrides a table's `ON CONFLICT IGNORE`, which would lose rows.
                 let insert = format!(
                     "INSERT OR ABORT INTO {} ({}) VALUES ({})",

@@ -9,7 +9,7 @@ use subset_core::{
 };
 use subset_executor::{
     Error, Existing, Result,
-    driver::{Batch, Identity, Input, Load, Loading, Order, Session, Stream, Target},
+    driver::{Identity, Input, Load, Loading, Order, Session, Stream, Target},
 };
 use tokio::sync::Mutex;
 
@@ -191,7 +191,7 @@ impl Target for ScriptTarget {
             let mut count = 0;
             while let Some(batch) = input.batches.try_next().await? {
                 count += batch.row_count();
-                let Batch::Rows(rows) = batch else { return Err(out_of_order()) };
+                let rows = batch.into_rows()?;
                 in_cycle = in_cycle || (has_foreign_keys && refers_to_own_table(&rows, references));
                 for insert in statements::inserts(dialect, table, &rows) {
                     self.write(&if in_cycle {

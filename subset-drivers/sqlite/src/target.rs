@@ -3,8 +3,8 @@
 use futures::{TryStreamExt, future};
 use subset_core::{Rows, TableName};
 use subset_executor::{
-    Error, Result,
-    driver::{Batch, Input, Load, Loading, Order, Staging, Target, async_trait},
+    Result,
+    driver::{Input, Load, Loading, Order, Staging, Target, async_trait},
 };
 
 use crate::{link::Link, load, session::SqliteSession, write};
@@ -15,12 +15,7 @@ impl SqliteSession {
         let mut count = 0;
         let mut next = input.batches.try_next().await?;
         while let Some(batch) = next {
-            let Batch::Rows(rows) = batch else {
-                return Err(Error::unsupported(
-                    "SQLite takes no encoded rows",
-                    "send decoded ones",
-                ));
-            };
+            let rows = batch.into_rows()?;
             count += rows.len() as u64;
             let table = input.table.clone();
             let stored = self.worker.call(&action, move |link| write::insert(link, &table, &rows));

@@ -8,9 +8,10 @@ use std::{
 };
 
 use futures::TryStreamExt;
+use subset_core::{Query, Rows, convert::admit};
 use subset_drivers::{
-    Column, CopyOptions, Database, Dialect, Query, Rows, Spec, Table, Value, archive::Archive,
-    connect, convert::admit, driver::Source, script::Script,
+    Column, CopyOptions, Database, Dialect, Spec, Table, Value, archive::Archive, connect,
+    driver::Source, script::Script,
 };
 use tempfile::TempDir;
 use url::Url;

@@ -108,14 +108,14 @@ impl ArchiveTarget {
             let mut count = 0;
             while let Some(batch) = batches.try_next().await? {
                 count += batch.row_count();
-                let Batch::Rows(rows) = batch else { return Err(out_of_order()) };
+                let rows = batch.into_rows()?;
                 if sender.send(Some(rows)).await.is_err() {
                     break;
                 }
             }
             // If the writer has stopped, its own error says why.
             let _ = sender.send(None).await;
-            Ok(count)
+            Ok::<_, Error>(count)
         };
         let (count, verbatim) = futures::join!(feeding, writing);
         let (count, mut verbatim) = (count?, verbatim?);

@@ -1,16 +1,16 @@
-//! The source's side of a copy: which rows are chosen, what is counted among them, and reading them.
+//! The source's side of a copy: which rows are chosen, and reading them.
 
 use std::collections::HashMap;
 
 use futures::{StreamExt, TryStreamExt, stream};
-use subset_core::{Choice, Column, Count, Kind, Output, Plan, Role, Selection, Tally};
+use subset_core::{Choice, Column, Kind, Output, Plan, Role, Selection};
 
 use super::{masking::Masking, summary::Summary};
 use crate::{
-    CopyOptions, Error, Progress, Result,
+    CopyOptions, Error, Failure, Progress, Result,
     driver::{Batch, Read, Source, Stream},
     pairing::ColumnPairs,
-    queries::{check_texts, sums, tables_with_rows},
+    queries::check_texts,
 };
 
 pub(super) struct Chosen<'a> {
@@ -18,7 +18,7 @@ pub(super) struct Chosen<'a> {
     pub plan: &'a Plan,
     pub masking: Masking<'a>,
     /// `None` for a source of files, whose tables come whole or not at all.
-    selection: Option<Selection<'a>>,
+    pub selection: Option<Selection<'a>>,
 }
 
 /// How to read a table, beyond its columns.
@@ -46,127 +46,8 @@ impl<'a> Chosen<'a> {
         let chosen =
             Self { source, plan, masking, selection: select(source, plan, options).await? };
 
-        if let Some(selection) = &chosen.selection {
-            summary.note_selection(selection);
-            chosen
-                .tally(
-                    summary,
-                    plan.tables()
-                        .flat_map(|table| {
-                            selection
-                                .tally_changes(table)
-                                .into_iter()
-                                .map(move |tally| (table, tally))
-                        })
-                        .collect(),
-                )
-                .await?;
-        }
-        if options.dry_run || plan.spec().max_rows.is_some() {
-            chosen.count_rows(summary).await?;
-        }
-        let excess = plan.spec().max_rows.filter(|&max_rows| summary.rows() > max_rows);
-        if options.dry_run || options.explain || excess.is_some() {
-            chosen.explain(summary, plan.tables().collect()).await?;
-        }
-        match excess {
-            Some(max_rows) => Err(Error::TooManyRows { max_rows, cause: summary.largest_cause() }),
-            None => Ok(chosen),
-        }
-    }
-
-    async fn count_rows(&self, summary: &mut Summary<'_>) -> Result<()> {
-        let mut tallies = Vec::new();
-        for table in self.plan.tables().collect::<Vec<_>>() {
-            let definition = &self.plan.schema().tables[table];
-            match (self.known_rows(table), &self.selection) {
-                (Some(rows), _) => summary.add(table, Count::Rows, rows),
-                (None, Some(selection)) => tallies.push((table, selection.tally_rows(table))),
-                (None, None) => {
-                    let mut batches = self.source.read(Read::new(
-                        definition.name.clone(),
-                        definition.columns.clone().into(),
-                        Vec::new(),
-                    ));
-                    while let Some(batch) = batches.try_next().await? {
-                        summary.add(table, Count::Rows, batch.row_count());
-                    }
-                }
-            }
-        }
-        self.tally(summary, tallies).await
-    }
-
-    async fn explain(&self, summary: &mut Summary<'_>, tables: Vec<usize>) -> Result<()> {
-        let Some(selection) = &self.selection else { return Ok(()) };
-        let unexplained = tables.into_iter().filter(|&table| !summary.is_explained(table));
-        let tallies = unexplained
-            .filter_map(|table| Some((table, selection.tally_reasons(table)?)))
-            .collect();
-        self.tally(summary, tallies).await
-    }
-
-    /// Says, for each table that filters left with none of its rows, which reference did that.
-    pub async fn explain_empty_tables(&self, summary: &mut Summary<'_>) -> Result<()> {
-        let tables = &self.plan.schema().tables;
-        let is_narrowed =
-            |table: usize| matches!(self.plan.choice(table), Choice::Filtered | Choice::Narrowed);
-        let mut emptied: Vec<_> = self
-            .plan
-            .tables()
-            .filter(|&table| is_narrowed(table) && summary.table(table).rows == 0)
-            .collect();
-        let definitions: Vec<_> = emptied.iter().map(|&table| &tables[table]).collect();
-        let populated = tables_with_rows(self.source, &definitions).await?;
-        emptied.retain(|&table| populated.contains(&tables[table].name));
-        self.explain(summary, emptied.clone()).await?;
-        emptied.into_iter().for_each(|table| summary.note_emptied(table));
-        Ok(())
-    }
-
-    async fn tally(&self, summary: &mut Summary<'_>, tallies: Vec<(usize, Tally)>) -> Result<()> {
-        let mut running = Vec::new();
-        for (table, tally) in tallies {
-            running.push(async move {
-                let mut totals = vec![0; tally.counts.len()];
-                for query in tally.queries {
-                    totals
-                        .iter_mut()
-                        .zip(sums(self.source, query).await?)
-                        .for_each(|(total, more)| *total += more);
-                }
-                Ok::<_, Error>((table, tally.counts, totals))
-            });
-        }
-        let mut results = stream::iter(running).buffered(self.source.readers().max(1));
-        while let Some((table, counts, totals)) = results.try_next().await? {
-            for (count, rows) in counts.into_iter().zip(totals) {
-                let violation = |id: usize, missing, remedy| Error::Violation {
-                    reference: self.plan.schema().references[id].to_string(),
-                    rows,
-                    missing,
-                    remedy,
-                };
-                match count {
-                    Count::Orphaned(id) if rows > 0 => {
-                        return Err(violation(
-                            id,
-                            "the source itself lacks",
-                            "repair those rows, or pass --skip-violations to leave them out",
-                        ));
-                    }
-                    Count::Excluded(id) if rows > 0 => {
-                        return Err(violation(
-                            id,
-                            "a filter excludes",
-                            "filter the child too, use mode top-down, or pass --skip-violations",
-                        ));
-                    }
-                    _ => summary.add(table, count, rows),
-                }
-            }
-        }
-        Ok(())
+        chosen.count_and_check(summary, options).await?;
+        Ok(chosen)
     }
 
     pub fn known_rows(&self, table: usize) -> Option<u64> {
@@ -231,27 +112,28 @@ impl<'a> Chosen<'a> {
             statements,
             format: reading.format,
         });
-        let convert = move |batch| match batch {
-            Ok(Batch::Rows(rows)) => {
-                let rows = self.masking.apply(table, columns, rows, reading.sorted)?;
-                Ok(Batch::Rows(if self.selection.is_some() {
-                    columns.convert(rows)?
-                } else {
-                    rows
-                }))
+        let has_sql_masks = !expressions.is_empty();
+        let convert = move |batch: Result<Batch>| {
+            let batch =
+                batch.map_err(|error| if has_sql_masks { withheld(error) } else { error })?;
+            if matches!(batch, Batch::Encoded { .. }) && !self.masking.covers(table, columns) {
+                return Ok(batch);
             }
-            Ok(_) if self.masking.covers(table, columns) => Err(encoded_unasked()),
-            other => other,
+            let rows = self.masking.apply(table, columns, batch.into_rows()?, reading.sorted)?;
+            Ok(Batch::Rows(if self.selection.is_some() { columns.convert(rows)? } else { rows }))
         };
         batches.map(convert).boxed()
     }
 }
 
-pub(super) fn encoded_unasked() -> Error {
-    Error::unsupported(
-        "the source's driver sent encoded rows unasked",
-        "report this to its authors",
-    )
+/// A function that fails on a row may quote its real value, in any form.
+fn withheld(mut error: Error) -> Error {
+    if let Error::Database { failure, message, .. } = &mut error
+        && !matches!(failure, Failure::Busy | Failure::Permission)
+    {
+        *message = "a `sql` mask may have failed on a row, so the server's message is withheld; try its expression by hand".to_owned();
+    }
+    error
 }
 
 async fn select<'a>(

@@ -11,7 +11,7 @@ use subset_core::{HeldBack, LoadOrder, Rows, Schema, SelfReferences, Value};
 use tracing::{Instrument, info_span};
 
 use super::{
-    choice::{Chosen, Reading, encoded_unasked},
+    choice::{Chosen, Reading},
     layout::{Layout, Route},
     summary::Summary,
     top_up::{Overlap, positions},
@@ -221,11 +221,7 @@ impl<'a> Loader<'a> {
     where
         'a: 's,
     {
-        let decoded = |batch| match batch? {
-            Batch::Rows(rows) => Ok(rows),
-            Batch::Encoded { .. } => Err(encoded_unasked()),
-        };
-        self.chosen.read(route.table, columns, reading).map(decoded).boxed()
+        self.chosen.read(route.table, columns, reading).map(|batch| batch?.into_rows()).boxed()
     }
 
     /// Reads a table's held-back columns again, and sets those that are not NULL.

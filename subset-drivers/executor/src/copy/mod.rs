@@ -1,6 +1,7 @@
 //! Carries out a copy. Everything that can be checked is checked before the first write.
 
 mod choice;
+mod counting;
 mod deserialize;
 mod layout;
 mod loader;

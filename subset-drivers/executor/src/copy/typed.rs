@@ -6,11 +6,11 @@ use serde::de::DeserializeOwned;
 use subset_core::{Plan, Spec};
 
 use super::{
-    choice::{Chosen, Reading, encoded_unasked},
+    choice::{Chosen, Reading},
     deserialize::deserialize,
     summary::Summary,
 };
-use crate::{CopyOptions, Database, Error, Result, driver::Batch, pairing::ColumnPairs};
+use crate::{CopyOptions, Database, Error, Result, pairing::ColumnPairs};
 
 /// Streams the rows of `table` that a copy with this spec would write, masks and NULLs included.
 ///
@@ -38,7 +38,7 @@ pub fn read_rows<'a, T: DeserializeOwned + Send + 'a>(
         let columns = ColumnPairs::new(&*source, schema.dialect, table, table, None)?;
         let mut batches = chosen.read(position, &columns, Reading::default());
         while let Some(batch) = batches.try_next().await? {
-            let Batch::Rows(rows) = batch else { Err(encoded_unasked())? };
+            let rows = batch.into_rows()?;
             for row in 0..rows.len() {
                 yield deserialize(&rows, row).map_err(|error| Error::Row { table: table.name.clone(), problem: error.to_string() })?;
             }

@@ -19,7 +19,7 @@ pub use staging::{InsertSelect, Staging};
 use subset_core::{Dialect, Query, Rows, Schema};
 pub use target::{Input, Load, LoadTable, Loading, Order, TableState, Target};
 
-use crate::Result;
+use crate::{Error, Result};
 
 /// A stream of batches that borrows its session. It does no work until it is polled, and buffers
 /// only a few batches ahead of its reader.
@@ -117,6 +117,21 @@ impl Batch {
         match self {
             Self::Rows(rows) => rows.len() as u64,
             Self::Encoded { rows, .. } => *rows,
+        }
+    }
+
+    /// The decoded rows, for a reader that agreed on no format.
+    ///
+    /// # Errors
+    ///
+    /// If the source's driver sent encoded ones all the same.
+    pub fn into_rows(self) -> Result<Rows> {
+        match self {
+            Self::Rows(rows) => Ok(rows),
+            Self::Encoded { .. } => Err(Error::unsupported(
+                "the source's driver sent encoded rows unasked",
+                "report this to its authors",
+            )),
         }
     }
 }

@@ -9,7 +9,7 @@ use subset_core::{
 };
 
 use crate::{
-    Error, Failure, Result,
+    Error, Result,
     driver::{Batch, Read, Source, Stream},
     pairing::{ColumnPairs, Destination, pair_tables},
 };
@@ -109,13 +109,9 @@ impl<'a> Sources<'a> {
         (read.destination, read.engine) = (pairs.target.clone(), pairs.engine);
         // A source of files converts by itself, and its batches may lack columns.
         let is_converted = self.source.dialect().is_none();
-        let convert = move |batch: Result<Batch>| match batch? {
-            Batch::Rows(rows) if is_converted => Ok(rows),
-            Batch::Rows(rows) => pairs.convert(rows),
-            Batch::Encoded { .. } => {
-                let problem = "the driver gave encoded rows, though no format was asked for";
-                Err(Error::database(format!("reading {}", table.name), Failure::Other, problem))
-            }
+        let convert = move |batch: Result<Batch>| {
+            let rows = batch?.into_rows()?;
+            if is_converted { Ok(rows) } else { pairs.convert(rows) }
         };
         self.source.read(read).map(convert).boxed()
     }

@@ -11,7 +11,7 @@ use futures::{TryStreamExt, future};
 use subset_core::{Column, Reference, Rows, Statement, Table, TableName};
 use subset_executor::{
     Error, Failure, Result,
-    driver::{Batch, Input, Load, Loading, Order, Staging, TableState, Target, async_trait},
+    driver::{Input, Load, Loading, Order, Staging, TableState, Target, async_trait},
 };
 
 use self::landing::Landing;
@@ -138,12 +138,7 @@ impl Target for SqlServerSession {
             let mut landing = Landing::new(self, input.table, input.columns).await;
             let mut next = input.batches.try_next().await?;
             while let Some(batch) = next {
-                let Batch::Rows(rows) = batch else {
-                    return Err(Error::unsupported(
-                        "SQL Server takes no encoded rows",
-                        "send decoded ones",
-                    ));
-                };
+                let rows = batch.into_rows()?;
                 ((), next) =
                     future::try_join(landing.send(&rows), input.batches.try_next()).await?;
             }
