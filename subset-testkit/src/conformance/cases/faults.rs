@@ -145,8 +145,10 @@ async fn cut_short(
         outcome = run_with(source, target, &spec, &options) => Some(outcome),
     };
     match outcome {
+        // A run that never has to wait gets to its last step, and is dropped just before its commit.
+        None => true,
         Some(Err(error)) if fault == Fault::Cancel => panic!("after a cancelled run: {error}"),
-        _ => !finishing.load(Ordering::SeqCst),
+        Some(_) => !finishing.load(Ordering::SeqCst),
     }
 }
 
