@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use super::settings::Settings;
 use crate::{
-    Follow, TableRows,
+    Follow, Mode, TableRows,
     graph::{Acyclic, ReferenceId, TableId, components, memberships},
 };
 
@@ -74,7 +74,11 @@ impl Flow {
                 },
             );
 
-            let groups = starts.chunk_by(|left, right| rank(&left.1) == rank(&right.1));
+            let standing = |(id, chains): &(ReferenceId, Chains)| {
+                (!names_the_tenant(settings, *id, root), rank(chains))
+            };
+            starts.sort_by_key(standing);
+            let groups = starts.chunk_by(|left, right| standing(left) == standing(right));
             let parent_depth =
                 |id: ReferenceId| flow.below.get(&edges[id].parent).map_or(0, |below| below.depth);
             let below = Below {
@@ -93,6 +97,15 @@ impl Flow {
     pub fn always_reaches(&self, table: TableId) -> bool {
         table == self.root || self.below.get(&table).is_some_and(|below| below.always_reaches)
     }
+}
+
+/// Were such a reference outranked, another tenant's row could be copied with its tenant erased.
+fn names_the_tenant(settings: &Settings, id: ReferenceId, root: TableId) -> bool {
+    let columns = &settings.schema.references[id].columns;
+    settings.mode == Mode::TopDown
+        && settings.graph.edges[id].parent == root
+        && !settings.controls[id].audit
+        && matches!(&columns[..], [only] if only.to_lowercase().contains("tenant"))
 }
 
 fn carries_as_required(settings: &Settings, id: ReferenceId) -> bool {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Choice, Plan, Role, condition::Condition, sets::Extent};
-use crate::{Mode, TableRows, TableSpec, graph::ReferenceId};
+use crate::{Follow, Mode, TableRows, TableSpec, graph::ReferenceId};
 
 /// A scan of a table that is smaller than this is not worth an index.
 const SMALL_TABLE_ROWS: u64 = 10_000;
@@ -104,6 +104,18 @@ impl Plan {
             })
         };
         self.references().filter(|&id| is_followed(id)).filter_map(advise).collect()
+    }
+
+    /// Whether a reference points straight at a filter above its child, and yet has no say, so that
+    /// a row which it gives to an excluded parent may be copied. The spec's own choices do not count.
+    pub fn is_outranked(&self, reference: usize) -> bool {
+        let edge = &self.settings.graph.edges[reference];
+        let controls = &self.settings.controls[reference];
+        self.tables[edge.child].filters_above.contains(&edge.parent)
+            && self.role(reference) != Role::Decides
+            && controls.follow == Follow::Auto
+            && !controls.audit
+            && !controls.nullify
     }
 
     /// `opening` and at most `most` references, as seen from `table`. Empty if there are none.

@@ -11,7 +11,7 @@ pub struct Report {
     pub dry_run: bool,
     /// Every table of the run, by the source's names.
     pub tables: Vec<TableReport>,
-    /// Every reference among those tables.
+    /// Every reference among those tables, and any to another table that was set to NULL.
     pub references: Vec<ReferenceReport>,
     /// The masked columns of the tables that were read.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -1,5 +1,7 @@
 //! Gathers a run's counts into its report.
 
+use std::collections::HashSet;
+
 use subset_core::{Choice, Count, Dialect, Plan, Reference, Role, Selection, mask::Masks};
 
 use super::{layout::Layout, top_up::Overlap};
@@ -171,7 +173,20 @@ impl<'a> Summary<'a> {
     pub fn finish(self, dialect: Option<Dialect>) -> Result<Report> {
         let Self { plan, mut report, .. } = self;
         report.tables = plan.tables().map(|table| report.tables[table].clone()).collect();
-        report.references = plan.references().map(|id| report.references[id].clone()).collect();
+        for (id, entry) in report.references.iter().enumerate() {
+            if entry.nulled > 0 && plan.is_outranked(id) {
+                report.advice.push(format!(
+                    "{} points outside the subset in {} copied row(s), and became NULL; if it says whose rows they are, give it required = true to keep them out",
+                    entry.reference, entry.nulled
+                ));
+            }
+        }
+        // One that leads out of the chosen schemas is not of the run, but its NULLs are.
+        let within: HashSet<_> = plan.references().collect();
+        let is_listed =
+            |(entry, id): &(ReferenceReport, usize)| entry.nulled > 0 || within.contains(id);
+        let listed = report.references.into_iter().zip(0..).filter(is_listed);
+        report.references = listed.map(|(entry, _)| entry).collect();
         report.advice.extend(plan.advice());
         if let Some(dialect) = dialect.filter(|_| self.with_sql) {
             report

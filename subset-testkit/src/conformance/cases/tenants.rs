@@ -1,6 +1,7 @@
 //! Databases that tenants share, in which no other tenant's row may be copied.
 
 use subset_core::ReferenceSpec;
+use subset_executor::Report;
 
 use super::{
     pair::{Pair, expect_everywhere, reference},
@@ -15,6 +16,8 @@ pub(super) fn all() -> Vec<Case> {
         a_second_filter_only_narrows,
         a_parent_from_another_tenant_brings_none_of_its_rows,
         a_required_audit_reference_does_not_decide,
+        an_optional_tenant_outranks_a_required_author,
+        an_outranked_owner_is_pointed_out,
         an_owner_does_not_bring_another_org,
         either_of_two_equal_references_will_do,
         an_orphan_does_not_fall_to_another_tenant
@@ -96,6 +99,31 @@ async fn a_required_audit_reference_does_not_decide(lab: Lab) {
     let pair = Pair::new(&lab, data).await;
     pair.expect(&top_down("tenants", "id = 1"), "tenants: 1; users: 1; invoices: 1").await;
     pair.expect(&related("tenants", "id = 1"), "tenants: 1; users: 1; invoices: 1").await;
+}
+
+/// Note 2 is the second tenant's, though a user of the first wrote it. Note 3 has no tenant.
+fn notes(owner: &str) -> Data {
+    Data::new()
+        .table("tenants", "id key", "1 | 2")
+        .table("users", "id key, tenant_id -> tenants", "1, 1 | 2, 2")
+        .table(
+            "notes",
+            &format!("id key, {owner} null -> tenants, author_id -> users"),
+            "1, 1, 1 | 2, 2, 1 | 3, NULL, 1 | 4, 1, 2",
+        )
+}
+
+async fn an_optional_tenant_outranks_a_required_author(lab: Lab) {
+    let pair = Pair::new(&lab, notes("tenant_id")).await;
+    pair.expect(&top_down("tenants", "id = 1"), "tenants: 1; users: 1; notes: 1 3").await;
+}
+
+async fn an_outranked_owner_is_pointed_out(lab: Lab) {
+    let (pair, spec) = (Pair::new(&lab, notes("org_id")).await, top_down("tenants", "id = 1"));
+    let doubts = |report: Report| report.advice.iter().filter(|it| it.contains("required")).count();
+    assert_eq!(doubts(pair.expect(&spec, "tenants: 1; users: 1; notes: 1 2~org_id 3").await), 1);
+    let spec = spec.reference(ReferenceSpec::new("notes", ["org_id"]).required());
+    assert_eq!(doubts(pair.expect(&spec, "tenants: 1; users: 1; notes: 1 3").await), 0);
 }
 
 async fn an_owner_does_not_bring_another_org(lab: Lab) {

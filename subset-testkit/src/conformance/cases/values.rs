@@ -174,7 +174,8 @@ async fn one_name_may_be_in_two_schemas(lab: Lab) {
     assert_eq!(target.integers("SELECT id FROM west.items").await, [3]);
 
     let target = lab.blank().await;
-    run(&source, &target, &Spec::new().schemas(["west"])).await.must("copying one schema");
+    let report = run(&source, &target, &Spec::new().schemas(["west"])).await.must("copying west");
+    assert_eq!(Vec::from_iter(report.references.iter().map(|entry| entry.nulled)), [2]);
     assert_eq!(target.table_names().await, ["items"]);
     let unlinked = "SELECT id FROM west.items WHERE item_id IS NULL ORDER BY id";
     assert_eq!(target.integers(unlinked).await, [3, 4]);

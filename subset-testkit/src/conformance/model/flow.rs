@@ -1,6 +1,6 @@
 //! One filter's flow graph, and the chains and ranks in it.
 
-use subset_core::{Follow, TableRows};
+use subset_core::{Follow, Mode, TableRows};
 
 use super::{
     RowId, RowSet,
@@ -10,6 +10,7 @@ use super::{
 pub struct Flow<'a> {
     pub filtered: usize,
     links: Vec<&'a Link>,
+    is_top_down: bool,
 }
 
 impl<'a> Flow<'a> {
@@ -35,7 +36,7 @@ impl<'a> Flow<'a> {
                 links.push(link);
             }
         }
-        Self { filtered, links }
+        Self { filtered, links, is_top_down: world.spec.mode == Mode::TopDown }
     }
 
     /// Whether the table is the filtered one or below it.
@@ -64,9 +65,16 @@ impl<'a> Flow<'a> {
     pub fn deciding(&self, row: RowId, adopted: &RowSet) -> Vec<&'a Link> {
         let mut links = self.links.clone();
         links.retain(|link| self.starts_chain(link, row, adopted));
-        let best = links.iter().map(|link| self.rank(link)).min();
-        links.retain(|link| Some(self.rank(link)) == best);
+        let standing = |link: &'a Link| (!self.is_tenant_reference(link), self.rank(link));
+        let best = links.iter().map(|link| standing(link)).min();
+        links.retain(|link| Some(standing(link)) == best);
         links
+    }
+
+    fn is_tenant_reference(&self, link: &Link) -> bool {
+        let columns = &link.reference.columns;
+        let is_named_so = columns.len() == 1 && columns[0].to_lowercase().contains("tenant");
+        self.is_top_down && link.parent == self.filtered && !link.audit && is_named_so
     }
 
     /// Lower is better: audit references, then 0 for a required chain or else its length.
