@@ -16,6 +16,7 @@ mod sequences;
 mod serial;
 mod staging;
 mod values;
+mod views;
 
 use std::sync::{Arc, Mutex};
 

@@ -18,7 +18,7 @@ use super::{
     hooks::Write,
     sequences,
     staging::Scratch,
-    values,
+    values, views,
 };
 use crate::{
     connection::{Connection, lock},
@@ -205,10 +205,16 @@ impl SerialLoad {
         let written: Vec<_> =
             written.iter().filter_map(|name| Some(&self.tables.get(name)?.0)).collect();
         let moves = sequences::moves(connection, &written).await?;
+        let changed = self.tables.values().filter(|(table, state)| {
+            *state == TableState::Replaced
+                || *state != TableState::Missing && lock(&self.written).contains(&table.name)
+        });
+        let stale =
+            views::stale(connection, changed.map(|(table, _)| &table.name).collect()).await?;
         self.creator
             .run(connection, &self.creator.phases(|phase| phase == Phase::AfterRows))
             .await?;
         connection.commit("committing", &moves).await?;
-        Ok(self.creator.left_out())
+        Ok([self.creator.left_out(), stale].concat())
     }
 }

@@ -151,3 +151,14 @@ async fn a_refused_value_stays_out_of_the_error() {
         assert!(!format!("{error:?}").contains("1234"), "{error:?}");
     }
 }
+
+#[tokio::test]
+#[ignore = "needs SUBSET_TEST_POSTGRES"]
+async fn a_materialised_view_that_falls_behind_is_reported() {
+    let target = Db::new(&format!(
+        "{SHOPS} CREATE VIEW names AS SELECT name FROM staff;
+         CREATE MATERIALIZED VIEW roll AS TABLE names; CREATE MATERIALIZED VIEW apart AS SELECT 1"
+    ));
+    let report = copy_all(&shops(4).admin(), &target.admin()).await.unwrap();
+    assert_eq!(report.left_out, ["the rows of materialised view roll: it existed, so refresh it"]);
+}
