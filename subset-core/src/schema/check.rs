@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{Enforcement, Reference, Schema, Table};
-use crate::{Error, ReferenceSpec, Result, Spec};
+use crate::{Dialect, Error, Kind, ReferenceSpec, Result, Spec};
 
 impl Schema {
     /// This schema with the keys and references that `spec` declares. Every name in the result is
@@ -151,6 +151,22 @@ impl Schema {
                     reference.parent_columns.join(", ")
                 ),
                 "point it at a unique key, or declare the parent's `primary_key`",
+            ));
+        }
+        let is_mismatch = |(own, theirs): (&String, &String)| {
+            let kinds =
+                [child.get(own), parent.get(theirs)].map(|it| it.map(|column| &column.kind));
+            kinds.contains(&Some(&Kind::Uuid)) && kinds.iter().flatten().any(|it| it.is_integer())
+        };
+        // Any column of SQLite may hold either.
+        if self.dialect != Some(Dialect::Sqlite)
+            && reference.columns.iter().zip(&reference.parent_columns).any(is_mismatch)
+        {
+            let problem = "it joins an integer to a UUID";
+            return Err(Error::conflict(
+                &reference,
+                problem,
+                "correct its columns or its `parent`",
             ));
         }
         self.references.push(reference);

@@ -1,6 +1,6 @@
 //! Bad specs, and what is said of them.
 
-use subset_core::{Dialect, Plan, Schema, Spec};
+use subset_core::{Dialect, Kind, Plan, ReferenceSpec, Schema, Spec};
 
 use crate::fixtures::schema;
 
@@ -38,6 +38,15 @@ fn each_fault_names_its_place_and_a_remedy() {
         rendered.expect_err(text).to_string()
     };
     insta::assert_snapshot!(specs.iter().map(fail).collect::<Vec<_>>().join("\n"));
+}
+
+#[test]
+fn an_integer_cannot_refer_to_a_uuid() {
+    let mut schema = schema("customers: name \n orders: note");
+    schema.tables[0].columns[0].kind = Kind::Uuid;
+    let spec = Spec::new().reference(ReferenceSpec::new("orders", ["id"]).parent("customers"));
+    let message = Plan::new(&schema, &spec).unwrap_err().to_string();
+    assert!(message.starts_with("orders(id) -> customers: it joins an integer to"), "{message}");
 }
 
 #[test]

@@ -5,6 +5,9 @@ use subset_core::TableName;
 /// The result of a run or of a driver's call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// The ways in which rows that were intact in the source can dangle in the target.
+pub(crate) const DANGLING: &str = "if only the target declares this reference, declare it in the spec too; if the source matches keys that differ in case or accents, spell them alike";
+
 /// Why a run failed. No message holds a password.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -181,7 +184,15 @@ impl Error {
             reference: reference.to_string(),
             rows,
             missing: "the target would not have",
-            remedy: "if only the target declares this reference, declare it in the spec too",
+            remedy: DANGLING,
+        }
+    }
+
+    /// Says more exactly what a database's refusal interrupted.
+    pub(crate) fn during(self, action: String) -> Self {
+        match self {
+            Self::Database { failure, message, .. } => Self::Database { action, failure, message },
+            other => other,
         }
     }
 

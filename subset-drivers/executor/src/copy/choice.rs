@@ -176,7 +176,10 @@ async fn select<'a>(
         }
         options.tell(|| Progress::Choosing { table: schema.tables[table].name.clone() });
         let mut batches = source.query(query);
-        while let Some(rows) = batches.try_next().await? {
+        let named = |error: Error| {
+            error.during(format!("choosing the rows of {}", schema.tables[table].name))
+        };
+        while let Some(rows) = batches.try_next().await.map_err(named)? {
             selector.feed(&rows)?;
         }
     }

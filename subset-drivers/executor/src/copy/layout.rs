@@ -102,7 +102,7 @@ impl Layout {
                 );
                 return Err(Error::unsupported(
                     problem,
-                    "give it one, use --existing replace, or give it rows = \"none\"",
+                    "give the target's table one (the spec's `primary_key` is not enough), use --existing replace, or give it rows = \"none\"",
                 ));
             }
             routes.push(Route { table, position, state, columns });

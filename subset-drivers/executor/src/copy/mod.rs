@@ -20,8 +20,9 @@ use tracing::{Instrument, info_span};
 pub use self::typed::read_rows;
 use self::{choice::Chosen, layout::Layout, loader::Loader, summary::Summary};
 use crate::{
-    CopyOptions, Database, Progress, Report, Result,
+    CopyOptions, Database, Error, Existing, Failure, Progress, Report, Result,
     driver::{Source, TableState, Target},
+    error::DANGLING,
     guard::{refuse_same_database, roll_back_on_failure},
 };
 
@@ -73,10 +74,28 @@ pub async fn copy(
             }
             Ok(Report { seconds: started.elapsed().as_secs_f64(), ..report })
         };
-        let outcome = outcome.await;
+        let outcome = outcome.await.map_err(|error| with_remedy(error, options.existing));
         roll_back_on_failure(&*target, outcome).await
     };
     run.instrument(span).await
+}
+
+/// A server that refuses a row names the constraint, and not what a copy's user can do about it.
+fn with_remedy(mut error: Error, existing: Existing) -> Error {
+    if let Error::Database { failure, message, .. } = &mut error {
+        let remedy = match (failure, existing) {
+            (Failure::ForeignKey, _) => DANGLING,
+            (Failure::Unique, Existing::Skip | Existing::Update) => {
+                "a row of the target with another primary key may hold that value: delete it, or use --existing replace"
+            }
+            (Failure::Unique, _) => {
+                "two rows are equal there as the target compares them: leave one out, or loosen that key"
+            }
+            _ => return error,
+        };
+        *message = format!("{message}; {remedy}");
+    }
+    error
 }
 
 /// Counts the subset that `spec` describes: a dry run with no target.
