@@ -44,8 +44,8 @@ macro_rules! datasets {
 datasets! {
     sakila_from_postgres: Postgres ["sakila/postgres-schema.sql", "sakila/postgres-data.sql.gz"] => [Sqlite, MySql, Postgres];
     sakila_from_mysql: MySql ["sakila/mysql-schema.sql", "sakila/mysql-data.sql.gz"] => [Sqlite, Postgres, MySql];
-    sakila_from_sqlite: Sqlite ["sakila/sqlite.sql.gz"] => [Postgres, MariaDb, Sqlite];
-    pagila_from_postgres: Postgres ["pagila/postgres-schema.sql", "pagila/postgres-data.sql.gz"] => [Sqlite, Postgres];
+    sakila_from_sqlite: Sqlite ["sakila/sqlite.sql.gz"] => [Postgres, Sqlite];
+    pagila_from_postgres: Postgres ["pagila/postgres-schema.sql", "pagila/postgres-data.sql.gz"] => [Postgres];
     chinook_from_postgres: Postgres ["chinook/postgres.sql.gz"] => [Sqlite, MariaDb];
     chinook_from_mariadb: MariaDb ["chinook/mysql.sql.gz"] => [Sqlite, Postgres];
     chinook_from_sqlite: Sqlite ["chinook/sqlite.sql.gz"] => [Postgres, MySql];
