@@ -3,7 +3,7 @@
 //! Columns that foreign keys join form a family with one kind, since MySQL and SQL Server accept a
 //! foreign key only between columns of one type.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use petgraph::unionfind::UnionFind;
 
@@ -26,11 +26,15 @@ const BINARY_TYPES: [&str; 12] = [
     "vector",
 ];
 
+/// MySQL's collation that compares bytes, trailing spaces included.
+pub(super) const MYSQL_EXACT: &str = "utf8mb4_0900_bin";
+
 /// What the columns of one family have in common.
 struct Family {
     kind: Kind,
     counted: bool,
     ignores_case: bool,
+    ignores_trailing_spaces: bool,
     /// The most characters or bytes that the keys over these columns leave room for.
     room: Option<u32>,
 }
@@ -77,6 +81,7 @@ impl Work {
                 kind: kind.clone(),
                 counted: false,
                 ignores_case: ignores_case(column),
+                ignores_trailing_spaces: ignores_trailing_spaces(column, from),
                 room: None,
             });
             family.kind = wider(&family.kind, &kind);
@@ -94,7 +99,8 @@ impl Work {
                 && (family.room.is_some() || !matches!(column.kind, Kind::Text { .. }));
             column.collation = match to {
                 Dialect::Sqlite if family.ignores_case => Some("NOCASE"),
-                Dialect::MySql if exact => Some("utf8mb4_bin"),
+                Dialect::MySql if exact && family.ignores_trailing_spaces => Some("utf8mb4_bin"),
+                Dialect::MySql if exact => Some(MYSQL_EXACT),
                 Dialect::SqlServer if exact => Some("Latin1_General_100_BIN2"),
                 _ => None,
             }
@@ -102,7 +108,19 @@ impl Work {
             .map(str::to_owned);
         }
         if to == Dialect::MySql {
-            self.schema.tables.iter_mut().for_each(fit_mysql_row);
+            let references = self.schema.references.iter();
+            let children: HashSet<_> = references
+                .filter(|reference| reference.enforcement != Enforcement::Undeclared)
+                .flat_map(|it| it.columns.iter().map(|column| (&it.child, column)))
+                .collect();
+            for table in &mut self.schema.tables {
+                let is_keyed = |column: &Column| {
+                    children.contains(&(&table.name, &column.name))
+                        || table.unique_keys().any(|key| key.contains(&column.name))
+                };
+                let keyed: Vec<_> = table.columns.iter().map(is_keyed).collect();
+                fit_mysql_row(&mut table.columns, &keyed);
+            }
         }
     }
 }
@@ -111,6 +129,18 @@ fn ignores_case(column: &Column) -> bool {
     let collation = column.collation.as_deref().unwrap_or_default().to_lowercase();
     collation.split('_').any(|part| matches!(part, "ci" | "nocase"))
         || column.type_name.as_deref().is_some_and(|name| name.ends_with("citext"))
+}
+
+/// Whether `a` and `a ` are one key in the source, where a child may then spell it either way.
+fn ignores_trailing_spaces(column: &Column, from: Option<Dialect>) -> bool {
+    let collation = column.collation.as_deref().unwrap_or_default().to_lowercase();
+    let type_name = column.type_name.as_deref().unwrap_or_default();
+    match from {
+        Some(Dialect::Postgres) => type_name.starts_with("character(") || type_name == "bpchar",
+        Some(Dialect::MySql) => !collation.contains("_0900_") && !collation.contains("_nopad_"),
+        Some(Dialect::SqlServer) => true,
+        Some(Dialect::Sqlite) | None => collation == "rtrim",
+    }
 }
 
 /// The column's kind, with text or bytes for the kinds that `to` cannot be given.
@@ -269,25 +299,35 @@ fn decimal(precision: Option<u16>, scale: Option<i16>, to: Dialect) -> Kind {
     Kind::Decimal { precision: Some(precision as u16), scale: Some(scale as i16) }
 }
 
-/// Moves the longest columns out of a row that would pass MySQL's limit of 65,535 bytes.
-fn fit_mysql_row(table: &mut Table) {
-    let bytes = |column: &Column| match column.kind {
-        Kind::Text { length: Some(length) } => length * 4 + 2,
-        Kind::Binary { length: Some(length) } => length + 2,
-        _ => 32,
-    };
-    while table.columns.iter().map(bytes).sum::<u32>() > 65_000 {
-        let keyed = |column: &Column| {
-            column.collation.is_some() || table.unique_keys().any(|key| key.contains(&column.name))
-        };
-        let movable = table
-            .columns
-            .iter()
-            .enumerate()
-            .filter(|(_, column)| bytes(column) > 32 && !keyed(column));
-        let Some((position, _)) = movable.max_by_key(|(_, column)| bytes(column)) else { return };
-        if let Kind::Text { length } | Kind::Binary { length } = &mut table.columns[position].kind {
-            *length = None;
+/// Unbounds the longest columns outside keys, until a row fits both MySQL's 65,535 bytes and the
+/// 8,126 that InnoDB keeps in a page. See <https://dev.mysql.com/doc/refman/8.0/en/column-count-limit.html>.
+fn fit_mysql_row(columns: &mut [Column], keyed: &[bool]) {
+    for (limit, bytes) in [(65_000, row_bytes as fn(&Kind) -> u32), (7_900, page_bytes)] {
+        while columns.iter().map(|column| bytes(&column.kind)).sum::<u32>() > limit {
+            let movable = (columns.iter_mut().zip(keyed))
+                .filter(|(column, keyed)| !**keyed && bytes(&column.kind) > OFF_PAGE_BYTES);
+            match movable.map(|(column, _)| &mut column.kind).max_by_key(|kind| bytes(kind)) {
+                Some(Kind::Text { length } | Kind::Binary { length }) => *length = None,
+                _ => break,
+            }
         }
     }
+}
+
+/// The most that a value leaves in its row if InnoDB may store it elsewhere.
+const OFF_PAGE_BYTES: u32 = 41;
+
+fn row_bytes(kind: &Kind) -> u32 {
+    match kind {
+        Kind::Text { length: Some(length) } => length * 4 + 2,
+        Kind::Binary { length: Some(length) } => length + 2,
+        Kind::Text { .. } | Kind::Binary { .. } | Kind::Json => OFF_PAGE_BYTES,
+        Kind::Decimal { .. } => 32,
+        _ => 9,
+    }
+}
+
+/// A column of at most 255 bytes never leaves the page.
+fn page_bytes(kind: &Kind) -> u32 {
+    Some(row_bytes(kind)).filter(|bytes| *bytes <= 255 + 2).unwrap_or(OFF_PAGE_BYTES)
 }

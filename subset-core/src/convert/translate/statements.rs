@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::{Work, names::Names, same_columns};
+use super::{Work, kinds::MYSQL_EXACT, names::Names, same_columns};
 use crate::{
     Column, Dialect, Enforcement, Index, Kind, Phase, Reference, Statement, Table, TableName,
 };
@@ -144,7 +144,7 @@ fn column_definition(column: &Column, to: Dialect) -> String {
     let parts = [
         Some(to.quote(&column.name)),
         column.type_name.clone().filter(|name| !name.is_empty()),
-        column.collation.as_ref().map(|collation| format!("COLLATE {collation}")),
+        column.collation.as_deref().map(collate),
         counter.filter(|_| column.generation.is_counter()).map(str::to_owned),
         // What SQL Server assumes depends on the session.
         if column.nullable {
@@ -155,6 +155,14 @@ fn column_definition(column: &Column, to: Dialect) -> String {
         column.default.as_ref().map(|default| format!("DEFAULT {default}")),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
+}
+
+fn collate(collation: &str) -> String {
+    match collation {
+        // MariaDB has another name for it. Each server runs only its own comment.
+        MYSQL_EXACT => format!("/*!80017 COLLATE {collation} */ /*M! COLLATE utf8mb4_nopad_bin */"),
+        _ => format!("COLLATE {collation}"),
+    }
 }
 
 fn foreign_key(reference: &Reference, to: Dialect) -> String {

@@ -133,3 +133,58 @@ fn sqlserver_gives_up_a_foreign_key_rather_than_rows_with_null_keys() {
     assert!(definition.left_out.iter().any(|entry| entry.ends_with("NULL in several rows")));
     assert!(definition.statements.iter().any(|it| it.sql.ends_with("WHERE [phone] IS NOT NULL")));
 }
+
+/// A table of these columns, the first of them its key, as `to` will have it.
+fn translated(columns: Vec<Column>, from: Dialect, to: Dialect) -> Vec<Column> {
+    let mut table = Table::new("t").primary_key([&columns[0].name]);
+    table.columns = columns;
+    let mut schema = Schema::new().table(table);
+    schema.dialect = Some(from);
+    translate(&schema, to).schema.tables.remove(0).columns
+}
+
+#[test]
+fn a_default_arrives_exactly_or_not_at_all() {
+    use Dialect::*;
+    let (text, bytes) = (&Kind::TEXT, &Kind::Binary { length: None });
+    let moment = &Kind::Timestamp { precision: 6 };
+    for (from, kind, default, to, expected) in [
+        (Postgres, text, r"'a\b'::text", MySql, Some("(convert(X'615c62' using utf8mb4))")),
+        (Postgres, bytes, r"'\x00ff'::bytea", Sqlite, Some("X'00ff'")),
+        (Postgres, &Kind::Date, "('now'::text)::date", Sqlite, Some("CURRENT_DATE")),
+        (Postgres, moment, "(now())::date", MySql, None),
+        (Postgres, text, "'abc'::character varying(2)", MySql, None),
+        (Postgres, &Kind::Float { bits: 64 }, "(1.5)::integer", MySql, None),
+        (MySql, text, "_utf8mb4 X'615c62'", Sqlite, Some(r"'a\b'")),
+        (MySql, text, "convert(0x615c62 using utf8mb4)", Sqlite, Some(r"'a\b'")),
+        (MySql, text, r"_latin1'a\'b'", Sqlite, Some("'a''b'")),
+        (MySql, text, "_latin1 X'c3a9'", Sqlite, None),
+        (MySql, bytes, r"'\\x00'", Sqlite, Some("X'5c783030'")),
+        (MySql, bytes, "DEFAULT(`c`)", Sqlite, None),
+        (Sqlite, text, "0x41", Postgres, None),
+    ] {
+        let columns =
+            vec![Column::new("id", Kind::INTEGER), with_default("c", kind.clone(), default)];
+        assert_eq!(translated(columns, from, to)[1].default.as_deref(), expected, "{default}");
+    }
+}
+
+#[test]
+fn mysql_ignores_a_keys_trailing_spaces_only_if_the_source_did() {
+    for (from, type_name, expected) in [
+        (Dialect::Postgres, "character varying(4)", "utf8mb4_0900_bin"),
+        (Dialect::Postgres, "character(4)", "utf8mb4_bin"),
+        (Dialect::SqlServer, "nvarchar(4)", "utf8mb4_bin"),
+    ] {
+        let key = Column::new("code", Kind::Text { length: Some(4) }).type_name(type_name);
+        let columns = translated(vec![key], from, Dialect::MySql);
+        assert_eq!(columns[0].collation.as_deref(), Some(expected), "{type_name}");
+    }
+}
+
+#[test]
+fn a_row_of_short_columns_fits_an_innodb_page() {
+    let column = |number| Column::new(format!("c{number}"), Kind::Text { length: Some(50) });
+    let columns = translated((0..60).map(column).collect(), Dialect::Postgres, Dialect::MySql);
+    assert_eq!(columns.iter().filter(|column| column.kind == Kind::TEXT).count(), 27);
+}
