@@ -108,6 +108,25 @@ impl<'a> Listing<'a> {
     }
 }
 
+/// Where the value after `DEFAULT` lies in a column's definition, as the servers print them: with
+/// no space outside its strings and parentheses.
+pub(crate) fn default_span(column: &str) -> Option<std::ops::Range<usize>> {
+    let tokens = tokens(column);
+    let mut rest = tokens.iter().skip_while(|token| !token.is("DEFAULT")).skip(1).peekable();
+    let start = rest.peek().filter(|_| tokens[0].text.starts_with('`'))?.start;
+    let (mut end, mut depth) = (start, 0);
+    while let Some(token) = rest.next_if(|token| depth > 0 || token.start == end) {
+        depth += i32::from(token.is("(")) - i32::from(token.is(")"));
+        end = token.end();
+    }
+    Some(start..end)
+}
+
+/// A string literal for a session in which a backslash escapes.
+pub(crate) fn quote_string(text: &str) -> String {
+    format!("'{}'", text.replace('\\', r"\\").replace('\'', "''").replace('\0', r"\0"))
+}
+
 /// The text of a string literal, as the server prints them.
 pub(crate) fn unquote_string(literal: &str) -> String {
     let mut text = String::new();

@@ -2,6 +2,7 @@
 
 use subset_core::{Column, Generation, Kind};
 
+use super::defaults;
 use crate::{SQL, lexer, wire::Record};
 
 pub(super) const QUERY: &str = "
@@ -15,8 +16,7 @@ pub(super) fn read(row: &Record, is_mariadb: bool) -> Column {
     column.nullable = row.text(4) == "YES";
     column.collation = row.optional(8);
     let extra = row.text(6);
-    // MySQL escapes the quotes of an expression as if it stood in a string.
-    let expression = |text: String| if is_mariadb { text } else { text.replace("\\'", "'") };
+    let expression = |text: String| if is_mariadb { text } else { defaults::unescape(&text) };
     if let Some(text) = row.optional(7).filter(|text| !text.is_empty()) {
         column.generation = Generation::Computed { expression: expression(text) };
     } else if extra.contains("auto_increment") {
@@ -29,7 +29,7 @@ pub(super) fn read(row: &Record, is_mariadb: bool) -> Column {
             Some(default)
         }
         Kind::Binary { .. } if default.starts_with("0x") => Some(default),
-        _ => Some(SQL.text_literal(&default)),
+        _ => Some(lexer::quote_string(&default)),
     });
     // MariaDB prints `nextval(`database`.`sequence`)`.
     if let Some(sequence) =

@@ -1,8 +1,9 @@
-//! Reads `information_schema` into the schema model, in one round trip.
+//! Reads `information_schema` into the schema model, in one round trip and one for each doubtful default.
 //!
 //! Its views are joined here and not in SQL, where MariaDB would open every table once for each row.
 
 mod column;
+pub(crate) mod defaults;
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -105,17 +106,24 @@ pub(crate) async fn schema(wire: &Wire) -> Result<Schema> {
             schema.other_objects.push(object.describe());
         }
     }
-    schema.other_objects.sort();
     for row in &columns {
         if let Some(table) = tables.get_mut(&row.text(0)) {
             table.columns.push(column::read(row, wire.is_mariadb));
+            if row.text(6).contains("on update") {
+                let place = format!("{}.{}", table.name, row.text(1));
+                schema.other_objects.push(format!("ON UPDATE CURRENT_TIMESTAMP of {place}"));
+            }
         }
+    }
+    for table in tables.values_mut() {
+        defaults::restore(wire, table).await?;
     }
     for ((table, name), parts) in by_table_and_name(&indexes) {
         if let Some(table) = tables.get_mut(&table) {
-            add_index(table, name, &parts);
+            add_index(table, name, &parts, &mut schema.other_objects);
         }
     }
+    schema.other_objects.sort();
     for row in &checks {
         if let Some(table) = tables.get_mut(&row.text(0)) {
             add_check(table, row.text(1), &row.text(2));
@@ -145,7 +153,7 @@ fn by_table_and_name(rows: &[Record]) -> BTreeMap<(String, String), Vec<&Record>
     groups
 }
 
-fn add_index(table: &mut Table, name: String, parts: &[&Record]) {
+fn add_index(table: &mut Table, name: String, parts: &[&Record], others: &mut Vec<String>) {
     // The period column of a system-versioned table is in its keys, but may be hidden.
     let columns: Vec<_> = parts
         .iter()
@@ -165,6 +173,8 @@ fn add_index(table: &mut Table, name: String, parts: &[&Record]) {
         table.indexes.push(if unique { index.unique() } else { index });
     } else if unique {
         table.checks.push(Check::new(name, columns, "UNIQUE, on a prefix or an expression"));
+    } else {
+        others.push(format!("index {name} on {}", table.name));
     }
 }
 

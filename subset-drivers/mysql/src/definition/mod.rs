@@ -47,12 +47,22 @@ pub(crate) async fn read(wire: &Wire, tables: &[TableName]) -> Result<Definition
         objects.iter().filter(|it| it.kind.ends_with("TABLE") && !wanted.contains(&*it.name));
     let absent = absent.map(|object| object.name.clone()).collect();
     add_in_order(&mut definition, others, absent);
+    let mut schema = None;
     for chunk in tables.chunks(200) {
         let show = |table| format!("SHOW CREATE TABLE {}", SQL.quote_table(table));
         let answers =
             wire.execute(ACTION, chunk.iter().map(show).collect::<Vec<_>>().join(";")).await?;
         for (name, row) in chunk.iter().zip(answers.iter().flat_map(|answer| &answer.rows)) {
-            table::add(&mut definition, name, &origin.detach(&row.text(1)), &wanted)?;
+            let mut sql = row.text(1);
+            if sql.contains(table::GARBLED) {
+                if schema.is_none() {
+                    schema = Some(catalog::schema(wire).await?);
+                }
+                if let Some(table) = schema.as_ref().and_then(|schema| schema.get(name)) {
+                    sql = table::with_exact_defaults(&sql, table, &mut definition.left_out);
+                }
+            }
+            table::add(&mut definition, name, &origin.detach(&sql), &wanted)?;
         }
     }
     let grants = wire.fetch(ACTION, "SHOW GRANTS").await?;

@@ -2,11 +2,12 @@
 
 use std::collections::HashSet;
 
-use subset_core::{Definition, Phase, Statement, TableName};
+use subset_core::{Definition, Phase, Statement, Table, TableName};
 use subset_executor::{Error, Result};
 
 use crate::{
     SQL,
+    catalog::defaults,
     lexer::{self, Listing, Token},
     target::without_mark,
 };
@@ -52,6 +53,32 @@ pub(super) fn add(
     let create = Statement::new(Phase::BeforeRows, "TABLE", &table.name, listing.write());
     definition.statements.extend([create].into_iter().chain(later).map(|it| it.of(table.clone())));
     Ok(())
+}
+
+/// What `SHOW CREATE` gives for a character or byte that it cannot print.
+pub(super) const GARBLED: [char; 2] = ['?', char::REPLACEMENT_CHARACTER];
+
+/// A `CREATE TABLE` in which the defaults that may be garbled are those of the catalogue.
+pub(super) fn with_exact_defaults(sql: &str, table: &Table, left_out: &mut Vec<String>) -> String {
+    let Some(listing) = Listing::parse(sql) else { return sql.to_owned() };
+    let mut restore = |item: &str| {
+        let span = lexer::default_span(item).filter(|span| item[span.clone()].contains(GARBLED))?;
+        let column = table.get(&lexer::tokens(item)[0].name()?)?;
+        let exact = column.default.as_ref()?;
+        if *exact == defaults::unknown(column) {
+            let place = format!("{}.{}", table.name, column.name);
+            left_out.push(format!("whatever the server prints as ? in the default of {place}"));
+            return None;
+        }
+        let (before, after) = (&item[..span.start], &item[span.end..]);
+        Some(match item[span].starts_with('(') {
+            true => format!("{before}({exact}){after}"),
+            false => format!("{before}{exact}{after}"),
+        })
+    };
+    let items: Vec<_> =
+        listing.items.iter().map(|item| restore(item).unwrap_or_else(|| (*item).into())).collect();
+    Listing { items: items.iter().map(String::as_str).collect(), ..listing }.write()
 }
 
 /// The source's next key says how many rows it has, and would make a definition change with each.
