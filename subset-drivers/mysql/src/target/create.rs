@@ -8,7 +8,7 @@ use subset_executor::{
     driver::{Load, TableState},
 };
 
-use super::{MySqlTarget, Style, marks};
+use super::{MySqlTarget, Style, adapt, marks};
 use crate::{
     SQL, catalog,
     lexer::{self, Listing},
@@ -18,8 +18,11 @@ use crate::{
 const MANY_ROWS: u64 = 20_000;
 
 /// The default Unicode collations of MySQL and MariaDB, which each lacks, and the nearest to take.
-const NEAREST_COLLATIONS: [(&str, &str); 2] =
-    [("utf8mb4_0900_", "utf8mb4_uca1400_nopad_"), ("utf8mb4_uca1400_", "utf8mb4_0900_")];
+const NEAREST_COLLATIONS: [(&str, &str); 3] = [
+    ("utf8mb4_0900_", "utf8mb4_uca1400_nopad_"),
+    ("utf8mb4_uca1400_", "utf8mb4_0900_"),
+    ("utf8mb4_nopad_", "utf8mb4_0900_"),
+];
 
 /// What is left to create once the rows are in.
 #[derive(Default)]
@@ -70,7 +73,13 @@ impl MySqlTarget {
             // DDL commits, so beside existing tables nothing that can fail may follow the rows.
             let waits = style == Style::Fresh
                 && missing.get(table).is_some_and(|rows| rows.is_none_or(|rows| rows >= MANY_ROWS));
+            let adapted = |item: &str| {
+                adapt::item(item, table, self.wire.is_mariadb, &mut self.state().left_out)
+            };
+            let items: Vec<_> = listing.items.iter().filter_map(|item| adapted(item)).collect();
+            listing.items = items.iter().map(String::as_str).collect();
             let keys = keys.remove(table).unwrap_or_default();
+            let keys: Vec<_> = keys.iter().filter_map(|key| adapted(key)).collect();
             let (later, now): (Vec<_>, Vec<_>) = keys
                 .iter()
                 .map(String::as_str)
@@ -108,12 +117,22 @@ impl MySqlTarget {
         let mut outcome = self.wire.execute(&action, &*statement.sql).await;
         if let Err(Error::Database { message, .. }) = &outcome
             && message.starts_with("Unknown collation")
-            && let Some((sql, note)) = with_nearest_collations(&statement.sql)
+            && let Some((sql, note)) = with_nearest_collations(&statement.sql, message)
         {
             outcome = self.wire.execute(&action, sql).await;
             if statement.object == "TABLE" {
                 self.state().left_out.insert(note);
             }
+        }
+        if let Err(Error::Database { failure, message, .. }) = &mut outcome
+            && matches!(
+                (statement.phase, failure),
+                (Phase::BeforeRows, Failure::Statement | Failure::Other)
+                    | (Phase::Indexes | Phase::References, Failure::Statement)
+            )
+        {
+            *message +=
+                "; where the two servers' DDL differs, create the table in the target first";
         }
         outcome?;
         if matches!(&*statement.object, "VIEW" | "FUNCTION" | "PROCEDURE" | "PACKAGE" | "SEQUENCE")
@@ -158,18 +177,19 @@ fn as_clause(statement: &Statement) -> Option<String> {
     Some(format!("{index} {columns}"))
 }
 
-/// The statement for the other of MySQL and MariaDB, and a note of the change.
-fn with_nearest_collations(sql: &str) -> Option<(String, String)> {
-    let (from, to) = NEAREST_COLLATIONS.into_iter().find(|(from, _)| sql.contains(from))?;
+/// The statement for the other of MySQL and MariaDB, and a note of the change. `refusal` names a
+/// collation that this server lacks.
+fn with_nearest_collations(sql: &str, refusal: &str) -> Option<(String, String)> {
+    let (from, to) = NEAREST_COLLATIONS.into_iter().find(|(from, _)| refusal.contains(from))?;
     let is_setting = sql.starts_with("SET ");
     let mut changed = sql.to_owned();
     for token in lexer::tokens(sql).iter().rev() {
         let name = if is_setting { token.text.trim_matches('\'') } else { token.text };
-        if let Some(rest) = name.strip_prefix(from) {
-            let nearest = match rest.trim_start_matches("nopad_") {
-                "bin" => "utf8mb4_nopad_bin".to_owned(),
-                sensitivity => format!("{to}{sensitivity}"),
-            };
+        // One table may have both of MariaDB's families.
+        let mut families = NEAREST_COLLATIONS.iter().filter(|(_, nearest)| *nearest == to);
+        if let Some(rest) = families.find_map(|(from, _)| name.strip_prefix(from)) {
+            let nearest = format!("{to}{}", rest.trim_start_matches("nopad_"))
+                .replace("uca1400_nopad_bin", "nopad_bin");
             changed.replace_range(token.start..token.end(), &nearest);
         }
     }

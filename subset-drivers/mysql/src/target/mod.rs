@@ -1,5 +1,6 @@
 //! A session that loads rows, all of them or none, although DDL commits.
 
+mod adapt;
 mod checks;
 mod create;
 mod integrity;
