@@ -58,7 +58,7 @@ pub async fn schema(connection: &Connection, version: u32) -> Result<Schema> {
         &format!("SELECT relation, attnum, sequence::regclass FROM {FED_COLUMNS}"),
         &queries::indexes(version),
         queries::CONSTRAINTS,
-        queries::ROUTINES_AND_TRIGGERS,
+        queries::OTHER_OBJECTS,
     ]));
     let [home, relations, columns, types, labels, sequences, indexes, constraints, others] =
         connection
@@ -119,10 +119,12 @@ impl Builder {
             self.column_names.insert(place(row), row.text(2).to_owned());
             let Some(&position) = self.positions.get(&row.number(0)) else { continue };
             let kind = types.kind(row.number(3), row.number(4));
-            let mut column = Column::new(row.text(2), kind).type_name(row.text(5));
+            // Only the type's name tells that a column ignores case, and a domain's would hide it.
+            let type_name = types.citext(row.number(3)).unwrap_or(row.text(5));
+            let mut column = Column::new(row.text(2), kind).type_name(type_name);
             column.nullable = !row.flag(6) && !types.refuses_null(row.number(3));
             column.collation = row.get(10).map(str::to_owned);
-            column.default = row.get(9).map(str::to_owned);
+            column.default = row.get(9).or(types.default(row.number(3))).map(str::to_owned);
             let sequence = sequences.get(&place(row)).filter(|_| column.kind.is_exact_number());
             column.sequence = sequence.map(|&name| name.to_owned());
             let draws = sequence.is_some() && row.text(9).contains("nextval(");

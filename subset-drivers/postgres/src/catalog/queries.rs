@@ -27,7 +27,8 @@ pub const COLUMNS: &str = "
 
 /// An array with a separator of its own, such as `:` between geometries, is passed on as text.
 pub const TYPES: &str = "
-    SELECT oid, typname, typtype, typbasetype, typtypmod, typnotnull, CASE WHEN typcategory = 'A' AND typdelim = ',' THEN typelem END
+    SELECT oid, typname, typtype, typbasetype, typtypmod, typnotnull, CASE WHEN typcategory = 'A' AND typdelim = ',' THEN typelem END,
+           format_type(oid, NULL), pg_get_expr(typdefaultbin, 0)
     FROM pg_type WHERE typtype IN ('d', 'e') OR oid >= 16384 AND typtype = 'b'";
 
 pub const LABELS: &str =
@@ -88,9 +89,16 @@ pub const CONSTRAINTS: &str = "
     WHERE conrelid >= 16384 AND contype IN ('f', 'c', 'x') AND conparentid = 0
     ORDER BY conname, conrelid";
 
-pub const ROUTINES_AND_TRIGGERS: &str = "
+/// Routines, triggers, and the indexes that are neither plain nor a rule on values.
+pub const OTHER_OBJECTS: &str = "
     SELECT CASE prokind WHEN 'p' THEN 'procedure ' ELSE 'function ' END || proname FROM pg_proc
     WHERE oid >= 16384
       AND oid NOT IN (SELECT objid FROM pg_depend WHERE classid = 'pg_proc'::regclass AND deptype IN ('e', 'i'))
     UNION ALL
-    SELECT format('trigger %s on %s', tgname, tgrelid::regclass) FROM pg_trigger WHERE NOT tgisinternal";
+    SELECT format('trigger %s on %s', tgname, tgrelid::regclass) FROM pg_trigger WHERE NOT tgisinternal
+    UNION ALL
+    SELECT format('index %s on %s', c.relname, indrelid::regclass)
+    FROM pg_index JOIN pg_class c ON c.oid = indexrelid
+    WHERE indrelid >= 16384 AND indisvalid AND NOT (indisunique OR indisexclusion OR c.relispartition)
+      AND c.relpersistence <> 't'
+      AND (c.relam NOT IN (403, 405) OR indexprs IS NOT NULL OR indpred IS NOT NULL)";

@@ -30,6 +30,17 @@ impl<'a> Types<'a> {
         self.types.get(&oid).is_some_and(|row| row.flag(5) || self.refuses_null(row.number(3)))
     }
 
+    /// The full name of `citext`, if it is that or a domain over it.
+    pub fn citext(&self, oid: u32) -> Option<&str> {
+        let row = self.types.get(&oid)?;
+        if row.text(1) == "citext" { row.get(7) } else { self.citext(row.number(3)) }
+    }
+
+    /// The default of a domain.
+    pub fn default(&self, oid: u32) -> Option<&str> {
+        self.types.get(&oid)?.get(8)
+    }
+
     pub fn kind(&self, oid: u32, modifier: i32) -> Kind {
         let array = |element| Kind::Array { element: Box::new(self.kind(element, modifier)) };
         if let Some(built_in) = Type::from_oid(oid) {

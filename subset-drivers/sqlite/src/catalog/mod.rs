@@ -37,9 +37,16 @@ pub(crate) fn schema(connection: &Link) -> Outcome<Schema> {
         }
     }
     schema.tables.sort_by(|left, right| left.name.cmp(&right.name));
-    schema.other_objects.sort();
-    let by_name =
+    let by_name: HashMap<_, _> =
         schema.tables.iter().map(|table| (table.name.name.to_ascii_lowercase(), table)).collect();
+    for index in objects.iter().filter(|object| object.role == Role::Index) {
+        let Some(table) = by_name.get(&index.owner.to_ascii_lowercase()) else { continue };
+        let plain = table.indexes.iter().map(|it| &it.name);
+        if !plain.chain(table.checks.iter().map(|it| &it.name)).any(|name| *name == index.name) {
+            schema.other_objects.push(format!("{index} on {}", index.owner));
+        }
+    }
+    schema.other_objects.sort();
     for child in &schema.tables {
         schema.references.extend(references(connection, child, &by_name)?);
     }

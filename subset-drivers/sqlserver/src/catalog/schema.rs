@@ -24,6 +24,14 @@ impl Catalog {
         });
         schema.other_objects =
             self.objects.iter().map(|object| object.describe()).chain(others).collect();
+        for (record, table) in tables.iter().zip(&schema.tables) {
+            let is_kept = |index: &&IndexRecord| {
+                index.is_unique || table.indexes.iter().any(|kept| kept.name == index.name)
+            };
+            let lost = self.indexes.of(record.object_id).iter().filter(|index| !is_kept(index));
+            let lost = lost.map(|index| format!("index {} on {}", index.name, table.name));
+            schema.other_objects.extend(lost);
+        }
         schema.other_objects.sort();
         schema
     }
