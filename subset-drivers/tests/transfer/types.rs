@@ -2,7 +2,7 @@
 
 use subset_drivers::{CopyOptions, Error, Spec, archive::Archive, copy};
 
-use crate::engine::Engine;
+use crate::engine::{Engine, Scratch};
 
 const POSTGRES_PORTABLE: &str = r#"
     CREATE TYPE mood AS ENUM ('sad', 'it''s ok');
@@ -83,11 +83,12 @@ async fn created_tables_count_on_and_have_their_defaults() {
     let source = Engine::Sqlite.with(
         "CREATE TABLE posts (id INTEGER PRIMARY KEY, title TEXT NOT NULL, state TEXT NOT NULL DEFAULT 'it''s new',
              votes INT NOT NULL DEFAULT -1, at DATETIME NOT NULL DEFAULT (datetime('now')));
+         CREATE INDEX plain ON posts (votes); CREATE INDEX folded ON posts (lower(title));
          INSERT INTO posts (id, title) VALUES (41, 'old');",
     );
     for engine in [Engine::Postgres, Engine::MySql, Engine::MariaDb] {
         let target = engine.blank();
-        crate::engine::copy(&*source.database, &*target.database).await;
+        assert_eq!(left_out(&source, &target).await, ["index folded on posts"]);
         target.execute("INSERT INTO posts (title) VALUES ('new');");
         assert_eq!(
             target.count("posts WHERE id = 42 AND state = 'it''s new' AND votes = -1"),
@@ -95,6 +96,109 @@ async fn created_tables_count_on_and_have_their_defaults() {
             "{engine:?}"
         );
     }
+}
+
+/// Copies everything, and returns what was left out.
+async fn left_out(source: &Scratch, target: &Scratch) -> Vec<String> {
+    let (spec, options) = (Spec::new(), CopyOptions::new());
+    let outcome = copy(&*source.database, &*target.database, &spec, &options).await;
+    outcome.unwrap_or_else(|error| panic!("to {:?}: {error}", target.engine)).left_out
+}
+
+/// Copies a table `t` whose row 1 holds its defaults, and checks that the copy's give the same row.
+async fn assert_defaults_arrive(source: &Scratch, engine: Engine) -> Vec<String> {
+    let target = engine.blank();
+    let left_out = left_out(source, &target).await;
+    target.execute("DELETE FROM t; INSERT INTO t (id) VALUES (1);");
+    source.assert_same_rows(&target, "as defaults").await;
+    left_out
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs the servers and their clients"]
+async fn created_tables_keep_postgres_defaults_keys_and_wide_rows() {
+    let wide: String = (0..60).map(|number| format!(", c{number} varchar(50)")).collect();
+    let source = Engine::Postgres.with(format!(
+        r#"CREATE EXTENSION citext; CREATE DOMAIN email AS citext DEFAULT 'A@b';
+        CREATE TABLE t (id int PRIMARY KEY, class text DEFAULT 'App\Models\User', mixed text DEFAULT 'it''s \ é😀',
+            short varchar(9) DEFAULT 'a\b', document jsonb DEFAULT '{{"a":"x\"y"}}', data bytea DEFAULT '\x00ff', email email);
+        CREATE INDEX words ON t USING gin (document); INSERT INTO t (id) VALUES (1);
+        CREATE TABLE wide (code text UNIQUE, email email UNIQUE {wide}); INSERT INTO wide VALUES ('a', 'A'), ('a ', 'B');"#
+    ));
+    for engine in [Engine::MySql, Engine::MariaDb, Engine::Sqlite] {
+        assert_eq!(assert_defaults_arrive(&source, engine).await, ["index words on public.t"]);
+        let target = engine.blank();
+        left_out(&source, &target).await;
+        assert_eq!(target.count("wide WHERE code = 'a' OR email = 'a'"), 1, "{engine:?}");
+        assert_eq!(target.count("wide WHERE email = 'b'"), 1, "{engine:?}");
+    }
+    source.assert_transfers_to(Engine::MariaDb).await;
+    source.assert_transfers_to(Engine::Postgres).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs the servers and their clients"]
+async fn created_tables_keep_mysql_defaults_and_list_what_they_lack() {
+    for from in [Engine::MySql, Engine::MariaDb] {
+        let source = from.with(
+            r#"SET NAMES utf8mb4;
+            CREATE TABLE t (id int PRIMARY KEY, class varchar(20) DEFAULT 'App\\Models', face varchar(9) NOT NULL DEFAULT '😀?',
+                data varbinary(4) DEFAULT 0x00ff, padded binary(3) NOT NULL DEFAULT 0x0100, mixed text DEFAULT ('x''y \\ é😀'),
+                large blob DEFAULT ('ab'), at datetime ON UPDATE CURRENT_TIMESTAMP, FULLTEXT words (class), KEY start (class(3)));
+            INSERT INTO t (id) VALUES (1);"#,
+        );
+        for engine in Engine::ALL {
+            let left_out = assert_defaults_arrive(&source, engine).await;
+            let expected =
+                ["ON UPDATE CURRENT_TIMESTAMP of t.at", "index start on t", "index words on t"];
+            assert!(engine.dialect() == from.dialect() || left_out == expected, "{left_out:?}");
+        }
+    }
+    let empty = Engine::MySql.with(
+        "CREATE TABLE t (data binary(2) NOT NULL DEFAULT 0x0001, ratio float DEFAULT 1.2345678);",
+    );
+    let target = Engine::Postgres.blank();
+    assert_eq!(left_out(&empty, &target).await, ["the default of public.t.data"]);
+    target.execute("INSERT INTO t (data) VALUES ('');");
+    assert_eq!(target.count("t WHERE ratio = '1.2345678'"), 1);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs the servers and their clients"]
+async fn created_tables_pass_between_mysql_and_mariadb() {
+    let source = Engine::MariaDb.with(
+        "CREATE TABLE t (id uuid PRIMARY KEY DEFAULT uuid(), note text DEFAULT 'x', document json DEFAULT '{}',
+             day date DEFAULT curdate(), token char(36) DEFAULT uuid(), address inet6 DEFAULT '::1', old inet4 DEFAULT '10.0.0.1',
+             code varchar(4) COLLATE utf8mb4_nopad_bin, at datetime(3) DEFAULT now(3) ON UPDATE now(3));
+         CREATE TABLE uses (id uuid REFERENCES t (id)); INSERT INTO t () VALUES (); INSERT INTO uses SELECT id FROM t;",
+    );
+    let target = Engine::MySql.blank();
+    let lost = left_out(&source, &target).await;
+    assert!(lost.contains(&"the type uuid of t.id, which is char(36) here".into()), "{lost:?}");
+    let id = "SELECT id FROM uses;";
+    assert_eq!(target.execute(id), source.execute(id));
+    target.execute("INSERT INTO t () VALUES ();");
+    let expected =
+        "t WHERE note = 'x' AND document = '{}' AND day IS NOT NULL AND length(token) = 36
+        AND address = '::1' AND old = '10.0.0.1'";
+    assert_eq!(target.count(expected), 2);
+
+    let source = Engine::MySql.with(
+        "CREATE TABLE t (email varchar(20), id binary(16) DEFAULT (uuid_to_bin(uuid())),
+             UNIQUE KEY one ((lower(email))), KEY two ((upper(email))), CHECK (email <> 'it''s'));",
+    );
+    let target = Engine::MariaDb.blank();
+    let lost = left_out(&source, &target).await;
+    assert_eq!(lost.iter().filter(|it| it.ends_with("index an expression")).count(), 2, "{lost:?}");
+    target.execute("INSERT INTO t () VALUES ();");
+    assert_eq!(target.count("t WHERE length(id) = 16"), 1);
+
+    let source = Engine::MariaDb.with("CREATE TABLE notes (body text UNIQUE);");
+    let target = Engine::MySql.blank();
+    let outcome =
+        copy(&*source.database, &*target.database, &Spec::new(), &CopyOptions::new()).await;
+    let message = outcome.unwrap_err().to_string();
+    assert!(message.contains("table notes") && message.contains("DDL differs"), "{message}");
 }
 
 #[tokio::test(flavor = "multi_thread")]
