@@ -157,7 +157,9 @@ impl<'a> Guesses<'a> {
         let parents =
             (0..class.len()).flat_map(|start| self.names.tables(&class[start..], pair.child));
         parents
-            .filter_map(|(parent, _)| candidate(pair.child, pair.key, parent, "id", false))
+            .filter_map(|(parent, _)| {
+                candidate(pair.child, pair.key, parent, "id", false, comparable_or_spelled)
+            })
             .map(|mut candidate| {
                 candidate.reference.when = Some(when.clone());
                 candidate.type_column = Some(pair.type_column.name.clone());
@@ -221,7 +223,7 @@ impl<'a> Guesses<'a> {
         parents
             .into_iter()
             .filter_map(|(parent, plainly_named)| {
-                candidate(child, column, parent, key_word, plainly_named)
+                candidate(child, column, parent, key_word, plainly_named, comparable)
             })
             .collect()
     }
@@ -234,7 +236,7 @@ impl<'a> Guesses<'a> {
         let sides = models.match_indices("To").find_map(|(position, _)| {
             Some([table(&models[..position])?, table(&models[position + 2..])?])
         })?;
-        candidate(child, column, sides[side], "id", true)
+        candidate(child, column, sides[side], "id", true, comparable)
     }
 }
 
@@ -252,6 +254,7 @@ fn candidate(
     parent: &Table,
     key_word: &str,
     plainly_named: bool,
+    suits: fn(&Column, &Column) -> bool,
 ) -> Option<Candidate> {
     let single_keys = || parent.unique_keys().filter(|key| key.len() == 1).map(|key| &key[0]);
     let key = single_keys()
@@ -260,7 +263,7 @@ fn candidate(
         .or_else(|| single_keys().next().filter(|_| parent.primary_key.len() == 1))?;
     let is_itself = parent.name == child.name && *key == column.name;
     let usable =
-        !is_itself && comparable(column, parent.get(key)?) && !is_own_key(child, column, parent);
+        !is_itself && suits(column, parent.get(key)?) && !is_own_key(child, column, parent);
     usable.then(|| Candidate {
         reference: Reference::new(child.name.clone(), [&column.name], parent.name.clone(), [key]),
         type_column: None,
@@ -298,4 +301,10 @@ fn comparable(child: &Column, parent: &Column) -> bool {
         (left, right) if left.is_exact_number() => right.is_exact_number(),
         _ => child.type_name.is_some() && child.type_name == parent.type_name,
     }
+}
+
+/// One column for the keys of many tables is often text, as in PaperTrail's `versions`.
+fn comparable_or_spelled(child: &Column, parent: &Column) -> bool {
+    comparable(child, parent)
+        || holds_text(child) && matches!(parent.kind, Kind::Integer { .. } | Kind::Uuid)
 }

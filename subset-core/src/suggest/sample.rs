@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Candidate;
-use crate::{Dialect, Query, ReferenceSpec, Result, Schema, Spec, Table};
+use crate::{Dialect, Kind, Query, ReferenceSpec, Result, Schema, Spec, Table};
 
 /// The most rows of a table that one query reads.
 const ROWS: u32 = 100_000;
@@ -75,12 +75,34 @@ pub(super) fn query(schema: &Schema, dialect: Dialect, candidate: &Candidate) ->
     let (child, parent) = (schema.get(&reference.child)?, schema.get(&reference.parent)?);
     let condition = candidate.type_column.as_deref().zip(reference.when.as_deref());
     let sampled = distinct_values(dialect, child, &reference.columns[0], condition);
+    let value = match child.get(&reference.columns[0])?.kind {
+        Kind::Text { .. } => text_as(dialect, &parent.get(&reference.parent_columns[0])?.kind),
+        _ => "s.v",
+    };
     let key = dialect.quote(&reference.parent_columns[0]);
     let parent = dialect.own_rows(parent);
     let sql = format!(
-        "SELECT COUNT(*), COUNT(p.{key}) FROM ({sampled}) AS s LEFT JOIN {parent} AS p ON p.{key} = s.v"
+        "SELECT COUNT(*), COUNT(p.{key}) FROM ({sampled}) AS s LEFT JOIN {parent} AS p ON p.{key} = {value}"
     );
     Some(Query::integers(sql, 2))
+}
+
+/// The sampled text as a key of this kind, or NULL. A cast of the key instead would scan the parent.
+fn text_as(dialect: Dialect, key: &Kind) -> &'static str {
+    match (dialect, key) {
+        (Dialect::Postgres, Kind::Integer { .. }) => {
+            "CASE WHEN s.v COLLATE \"C\" ~ '^-?[0-9]{1,18}$' THEN CAST(s.v AS bigint) END"
+        }
+        (Dialect::Postgres, Kind::Uuid) => {
+            "CASE WHEN s.v COLLATE \"C\" ~ '^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$' THEN CAST(s.v AS uuid) END"
+        }
+        (Dialect::MySql, Kind::Integer { .. }) => {
+            "CASE WHEN s.v REGEXP '^-?[0-9]{1,18}$' THEN CAST(s.v AS SIGNED) END"
+        }
+        (Dialect::SqlServer, Kind::Integer { .. }) => "TRY_CAST(s.v AS bigint)",
+        (Dialect::SqlServer, Kind::Uuid) => "TRY_CAST(s.v AS uniqueidentifier)",
+        _ => "s.v",
+    }
 }
 
 /// Selects, as `v`, some distinct values of `column` among the table's first rows. The condition is

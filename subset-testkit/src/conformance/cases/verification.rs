@@ -17,7 +17,8 @@ pub(super) fn all() -> Vec<Case> {
         verify_checks_a_foreign_key_whose_parent_is_elsewhere,
         verify_finds_a_counter_that_lags,
         verify_reads_a_sequence_in_either_direction_or_says_that_it_may_not,
-        suggestions_are_the_guesses_that_the_rows_bear_out
+        suggestions_are_the_guesses_that_the_rows_bear_out,
+        a_polymorphic_key_that_is_kept_as_text_is_suggested
     ]
 }
 
@@ -137,5 +138,27 @@ async fn suggestions_are_the_guesses_that_the_rows_bear_out(lab: Lab) {
         references.iter().map(|entry| (&*entry.child.name, &*entry.parent.name)).collect();
     ends.sort();
     assert_eq!(ends, [("comments", "people"), ("comments", "posts"), ("posts", "people")]);
+    assert!(verify(&database.database, &spec).await.must("verifying").is_sound());
+}
+
+async fn a_polymorphic_key_that_is_kept_as_text_is_suggested(lab: Lab) {
+    const UUID: &str = "123e4567-e89b-12d3-a456-426614174000";
+    let data = Data::new()
+        .table("posts", "id key", "5 | 6")
+        .table("teams", "id key", "7")
+        .table("uploads", "id uuid key", UUID)
+        .table(
+            "versions",
+            "id key, item_type text, item_id text",
+            &format!("1, Post, 5 | 2, Post, 6 | 3, Team, 7th | 4, Upload, {UUID}"),
+        );
+    let database = lab.database(&data).await;
+    let found = suggest(&database.database, &Spec::new()).await.must("suggesting");
+    let spec = found.into_iter().fold(Spec::new(), |spec, found| spec.reference(found.reference));
+    let references = database.schema().await.with_spec(&spec).unwrap().references;
+    let parents: Vec<_> = references.iter().map(|entry| &*entry.parent.name).collect();
+    // In MySQL that UUID is text of another collation, which it may refuse to compare.
+    let expected = if lab.dialect() == Dialect::MySql { 1 } else { 2 };
+    assert_eq!(parents, ["posts", "uploads"][..expected]);
     assert!(verify(&database.database, &spec).await.must("verifying").is_sound());
 }
