@@ -8,7 +8,7 @@ use crate::Column;
 
 /// One cell. Its column's [`Kind`](crate::Kind) decides the variant and, for text, the spelling.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(untagged, expecting = "a number, a string or a boolean")]
+#[serde(untagged, expecting = "expected a number, a string or a boolean (with dates in quotes)")]
 pub enum Value<'a> {
     /// SQL `NULL`.
     Null,

@@ -43,7 +43,7 @@ pub struct TableSpec {
 
 /// The primary key of one row.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(untagged, expecting = "a key's value, or a list of its values")]
+#[serde(untagged, expecting = "expected a key's value, or a list of them (with dates in quotes)")]
 pub enum StartKey {
     /// The values of a composite key, in the key's order.
     Composite(Vec<Value<'static>>),
