@@ -69,7 +69,7 @@ pub use render::{
     RenderedFill, RenderedPlan, RenderedReference, RenderedStep, RenderedTable, TextCheck,
 };
 pub use schema::{
-    Check, Column, Enforcement, Generation, Index, Kind, Reference, Schema, Table, TableName,
+    Check, Column, Enforcement, Feed, Generation, Index, Kind, Reference, Schema, Table, TableName,
 };
 pub use select::{Count, KeySet, Output, Selection, Selector, Tally};
 pub use spec::{

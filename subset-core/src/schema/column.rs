@@ -32,6 +32,9 @@ pub struct Column {
     /// Its collation as the engine writes it after `COLLATE`, where the engine reports one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub collation: Option<String>,
+    /// The checks of its domain as the engine prints them, in which `VALUE` stands for the column.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub domain_checks: Vec<String>,
 }
 
 impl Column {
@@ -46,6 +49,7 @@ impl Column {
             generation: Generation::None,
             sequence: None,
             collation: None,
+            domain_checks: Vec::new(),
         }
     }
 

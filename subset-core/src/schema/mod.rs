@@ -2,12 +2,14 @@
 
 mod check;
 mod column;
+mod feed;
 pub(crate) mod links;
 mod name;
 mod reference;
 mod table;
 
 pub use column::{Column, Generation, Kind};
+pub use feed::Feed;
 pub use name::TableName;
 pub use reference::{Enforcement, Reference};
 use serde::{Deserialize, Serialize};

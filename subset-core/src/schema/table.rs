@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Column, TableName, is_default, same_but_for_case, strings};
+use super::{Column, Feed, TableName, is_default, same_but_for_case, strings};
 use crate::{Error, Result, error::nearest};
 
 /// A table.
@@ -23,6 +23,9 @@ pub struct Table {
     /// Its other rules on values: checks, exclusions, and partial or expression unique indexes.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub checks: Vec<Check>,
+    /// Where its triggers copy its values to, which a mask must cover too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub feeds: Vec<Feed>,
     /// Hidden columns that tell its rows apart within one snapshot, such as `ctid` or `rowid`.
     /// Only a table with no [key](Self::key) needs them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -44,6 +47,7 @@ impl Table {
             primary_key: Vec::new(),
             indexes: Vec::new(),
             checks: Vec::new(),
+            feeds: Vec::new(),
             row_address: Vec::new(),
             inherited: false,
             estimated_rows: None,

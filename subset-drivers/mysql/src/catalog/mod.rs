@@ -36,6 +36,11 @@ const INDEXES: &str = "
     SELECT TABLE_NAME, INDEX_NAME, COLUMN_NAME, NON_UNIQUE, SUB_PART, INDEX_TYPE
     FROM information_schema.STATISTICS WHERE TABLE_SCHEMA = DATABASE() ORDER BY SEQ_IN_INDEX";
 
+/// A role sees only those of the tables on which it has the right `TRIGGER`.
+const TRIGGERS: &str = "
+    SELECT EVENT_OBJECT_TABLE, TRIGGER_NAME, ACTION_STATEMENT FROM information_schema.TRIGGERS
+    WHERE TRIGGER_SCHEMA = DATABASE() ORDER BY TRIGGER_NAME";
+
 const ACTIONS: &str = "
     SELECT TABLE_NAME, CONSTRAINT_NAME, DELETE_RULE, UPDATE_RULE
     FROM information_schema.REFERENTIAL_CONSTRAINTS WHERE CONSTRAINT_SCHEMA = DATABASE()";
@@ -89,9 +94,9 @@ pub(crate) async fn objects(wire: &Wire) -> Result<Vec<Object>> {
 pub(crate) async fn schema(wire: &Wire) -> Result<Schema> {
     let checks = if wire.is_mariadb { MARIADB_CHECKS } else { MYSQL_CHECKS };
     let keys = foreign_keys("TABLE_SCHEMA = DATABASE() AND REFERENCED_TABLE_SCHEMA = DATABASE()");
-    let sql = [column::QUERY, INDEXES, checks, &keys, ACTIONS, OBJECTS].join(";");
+    let sql = [column::QUERY, INDEXES, checks, &keys, ACTIONS, TRIGGERS, OBJECTS].join(";");
     let mut answers = wire.execute("reading the schema", sql).await?.into_iter().map(|it| it.rows);
-    let [columns, indexes, checks, keys, actions] =
+    let [columns, indexes, checks, keys, actions, triggers] =
         std::array::from_fn(|_| answers.next().unwrap_or_default());
 
     let mut schema = Schema::new();
@@ -142,6 +147,9 @@ pub(crate) async fn schema(wire: &Wire) -> Result<Schema> {
         schema.references.extend(resolve(reference, &tables));
     }
     schema.tables = tables.into_values().collect();
+    for row in &triggers {
+        schema.note_trigger(&TableName::bare(row.text(0)), &row.text(1), &row.text(2));
+    }
     Ok(schema)
 }
 
@@ -166,13 +174,22 @@ fn add_index(table: &mut Table, name: String, parts: &[&Record], others: &mut Ve
             && part.optional(4).is_none()
             && matches!(&*part.text(5), "BTREE" | "HASH" | "LSMTREE")
     });
+    let prefixed = |part: &&Record| {
+        let length = part.optional(4).map(|length| format!("({length})")).unwrap_or_default();
+        Some(SQL.quote(&part.optional(2)?) + &length)
+    };
+    let has_prefix = parts.iter().any(|part| part.optional(4).is_some());
+    let key = parts.iter().map(prefixed).collect::<Option<Vec<_>>>().filter(|_| has_prefix);
+    let on_prefix = key.map(|key| format!("UNIQUE ({})", key.join(", ")));
     if name == "PRIMARY" {
+        table.checks.extend(on_prefix.map(|definition| Check::new(name, &columns, definition)));
         table.primary_key = columns;
     } else if plain {
         let index = Index::new(name, columns);
         table.indexes.push(if unique { index.unique() } else { index });
     } else if unique {
-        table.checks.push(Check::new(name, columns, "UNIQUE, on a prefix or an expression"));
+        let definition = on_prefix.unwrap_or("UNIQUE, on an expression".to_owned());
+        table.checks.push(Check::new(name, columns, definition));
     } else {
         others.push(format!("index {name} on {}", table.name));
     }

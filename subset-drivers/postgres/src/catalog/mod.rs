@@ -59,24 +59,38 @@ pub async fn schema(connection: &Connection, version: u32) -> Result<Schema> {
         &queries::indexes(version),
         queries::CONSTRAINTS,
         queries::OTHER_OBJECTS,
+        queries::TRIGGERS,
+        queries::DOMAIN_CHECKS,
     ]));
-    let [home, relations, columns, types, labels, sequences, indexes, constraints, others] =
-        connection
-            .select(
-                "reading the catalogue",
-                format!("SELECT coalesce(current_schema(), 'public'); {request}"),
-            )
-            .await?;
+    let [
+        home,
+        relations,
+        columns,
+        types,
+        labels,
+        sequences,
+        indexes,
+        constraints,
+        others,
+        triggers,
+        domain_checks,
+    ] = connection
+        .select(
+            "reading the catalogue",
+            format!("SELECT coalesce(current_schema(), 'public'); {request}"),
+        )
+        .await?;
 
     let mut builder = Builder::default();
     builder.schema.dialect = Some(Dialect::Postgres);
     builder.schema.default_schema = home.first().map(|row| row.text(0).to_owned());
     builder.schema.other_objects.extend(others.iter().map(|row| row.text(0).to_owned()));
     builder.add_relations(&relations);
-    builder.add_columns(&columns, &Types::new(&types, &labels), &sequences);
+    builder.add_columns(&columns, &Types::new(&types, &labels, &domain_checks), &sequences);
     builder.add_partitions(&relations);
     indexes.iter().for_each(|row| builder.add_index(row));
     constraints.iter().for_each(|row| builder.add_constraint(row));
+    triggers.iter().for_each(|row| builder.add_trigger(row));
     Ok(builder.finish())
 }
 
@@ -123,6 +137,7 @@ impl Builder {
             let type_name = types.citext(row.number(3)).unwrap_or(row.text(5));
             let mut column = Column::new(row.text(2), kind).type_name(type_name);
             column.nullable = !row.flag(6) && !types.refuses_null(row.number(3));
+            column.domain_checks = types.checks(row.number(3));
             column.collation = row.get(10).map(str::to_owned);
             column.default = row.get(9).or(types.default(row.number(3))).map(str::to_owned);
             let sequence = sequences.get(&place(row)).filter(|_| column.kind.is_exact_number());
@@ -224,6 +239,12 @@ impl Builder {
             reference.enforcement = Enforcement::Untrusted;
         }
         self.schema.references.push(reference);
+    }
+
+    fn add_trigger(&mut self, row: &Record) {
+        let Some(&position) = self.positions.get(&row.number(0)) else { return };
+        let table = self.schema.tables[position].name.clone();
+        self.schema.note_trigger(&table, row.text(1), row.text(2));
     }
 
     fn finish(mut self) -> Schema {

@@ -34,6 +34,10 @@ pub const TYPES: &str = "
 pub const LABELS: &str =
     "SELECT enumtypid, enumlabel FROM pg_enum ORDER BY enumtypid, enumsortorder";
 
+pub const DOMAIN_CHECKS: &str = "
+    SELECT contypid, pg_get_constraintdef(oid) FROM pg_constraint
+    WHERE contypid >= 16384 AND contype = 'c' ORDER BY conname";
+
 /// A relation `fed (relation, attnum, sequence)` of the number columns that take their values
 /// straight from a sequence: by a default, which need not own it, or by owning it. A default that
 /// was written as `nextval('name'::text)` records no dependency, so its name is looked up.
@@ -102,3 +106,8 @@ pub const OTHER_OBJECTS: &str = "
     WHERE indrelid >= 16384 AND indisvalid AND NOT (indisunique OR indisexclusion OR c.relispartition)
       AND c.relpersistence <> 't'
       AND (c.relam NOT IN (403, 405) OR indexprs IS NOT NULL OR indpred IS NOT NULL)";
+
+/// Table, name, and the text of the trigger with that of its function.
+pub const TRIGGERS: &str = "
+    SELECT tgrelid, tgname, concat_ws(' ', pg_get_triggerdef(oid), (SELECT prosrc FROM pg_proc WHERE oid = tgfoid))
+    FROM pg_trigger WHERE NOT tgisinternal ORDER BY tgname";

@@ -14,15 +14,16 @@ const MODIFIER_OFFSET: i32 = 4;
 pub struct Types<'a> {
     types: HashMap<u32, &'a Record>,
     labels: HashMap<u32, Vec<String>>,
+    checks: &'a [Record],
 }
 
 impl<'a> Types<'a> {
-    pub fn new(types: &'a [Record], label_rows: &[Record]) -> Self {
+    pub fn new(types: &'a [Record], label_rows: &[Record], checks: &'a [Record]) -> Self {
         let mut labels = HashMap::<_, Vec<_>>::new();
         for row in label_rows {
             labels.entry(row.number(0)).or_default().push(row.text(1).to_owned());
         }
-        Self { types: types.iter().map(|row| (row.number(0), row)).collect(), labels }
+        Self { types: types.iter().map(|row| (row.number(0), row)).collect(), labels, checks }
     }
 
     /// Whether it is a domain that refuses NULL.
@@ -39,6 +40,13 @@ impl<'a> Types<'a> {
     /// The default of a domain.
     pub fn default(&self, oid: u32) -> Option<&str> {
         self.types.get(&oid)?.get(8)
+    }
+
+    /// The checks of a domain, and of those that it is based on.
+    pub fn checks(&self, oid: u32) -> Vec<String> {
+        let Some(row) = self.types.get(&oid) else { return Vec::new() };
+        let own = self.checks.iter().filter(|check| check.number::<u32>(0) == oid);
+        own.map(|check| check.text(1).to_owned()).chain(self.checks(row.number(3))).collect()
     }
 
     pub fn kind(&self, oid: u32, modifier: i32) -> Kind {

@@ -50,6 +50,13 @@ pub(crate) fn schema(connection: &Link) -> Outcome<Schema> {
     for child in &schema.tables {
         schema.references.extend(references(connection, child, &by_name)?);
     }
+    for trigger in objects.iter().filter(|object| object.role == Role::Trigger) {
+        let mut names = schema.tables.iter().map(|table| &table.name);
+        if let Some(owner) = names.find(|it| it.name.eq_ignore_ascii_case(&trigger.owner)).cloned()
+        {
+            schema.note_trigger(&owner, &trigger.name, &trigger.sql);
+        }
+    }
     Ok(schema)
 }
 
