@@ -147,9 +147,17 @@ impl Design {
             return Err(fail("it is part of a reference, so it needs values that are known"));
         }
         for &id in members {
-            domain.shorten(schema.column_at(id));
+            let column = schema.column_at(id);
+            if let Kind::Text { length: Some(most) } | Kind::Binary { length: Some(most) } =
+                column.kind
+            {
+                domain.shorten(most);
+            }
+            if let Some(prefix) = rules::unique_prefix(&schema.tables[id.0], column) {
+                domain.shorten(prefix);
+            }
             for rule in rules[id.0][id.1].iter().filter(|_| given.is_none()) {
-                domain.obey(rule, schema.column_at(id), self.engine);
+                domain.obey(rule, column, self.engine);
             }
         }
         match domain.size() {
@@ -180,8 +188,9 @@ impl Design {
                 continue;
             }
             let mut choices = self.choices_of(position);
-            let unique: Vec<_> =
-                table.unique_keys().filter(|key| self.is_ours(position, key)).collect();
+            let all =
+                table.unique_keys().chain(rules::prefix_keys(table).map(|it| &it.columns[..]));
+            let unique: Vec<_> = all.filter(|key| self.is_ours(position, key)).collect();
             let keys: Vec<_> = unique.iter().map(|key| self.within(position, key)).collect();
             if let Err((key, most)) = keys::settle(&mut choices, &keys, rows) {
                 let limit =

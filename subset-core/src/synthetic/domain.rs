@@ -131,12 +131,10 @@ impl Domain {
         }
     }
 
-    /// Keeps to the length of a column.
-    pub fn shorten(&mut self, column: &Column) {
-        if let (Self::Words { length, .. }, Kind::Text { length: Some(most) })
-        | (Self::Bytes { length }, Kind::Binary { length: Some(most) }) = (self, &column.kind)
-        {
-            *length = (*length).min(*most as usize);
+    /// Keeps to so many characters or bytes.
+    pub fn shorten(&mut self, most: u32) {
+        if let Self::Words { length, .. } | Self::Bytes { length } = self {
+            *length = (*length).min(most as usize);
         }
     }
 

@@ -101,7 +101,8 @@ impl Generator {
                         && !design.references[reference].match_full,
                 ),
             };
-            let is_checked = table.checks.iter().any(|check| check.columns.contains(&column.name));
+            let is_checked = !column.domain_checks.is_empty()
+                || table.checks.iter().any(|check| check.columns.contains(&column.name));
             let may_be_null = is_free
                 && column.nullable
                 && links.children(id).is_empty()

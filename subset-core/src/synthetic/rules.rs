@@ -23,7 +23,8 @@ pub(super) enum Rule {
 
 /// The rules on each of a table's columns.
 pub(super) fn of_table(table: &Table, dialect: Dialect) -> Vec<Vec<Rule>> {
-    let mut rules: Vec<_> = table.columns.iter().map(|column| of_type(column, dialect)).collect();
+    let of_column = |column| [of_type(column, dialect), of_domain(column, dialect)].concat();
+    let mut rules: Vec<_> = table.columns.iter().map(of_column).collect();
     for check in table.checks.iter().filter(|check| !check.is_uniqueness()) {
         for (name, rule) in of_check(check, dialect) {
             let column = table.find(&name).map(|column| &column.name).ok();
@@ -33,6 +34,24 @@ pub(super) fn of_table(table: &Table, dialect: Dialect) -> Vec<Vec<Rule>> {
         }
     }
     rules
+}
+
+/// MySQL's unique keys on the start of a column, which its driver prints as ``UNIQUE (`n`(10))``.
+pub(super) fn prefix_keys(table: &Table) -> impl Iterator<Item = &Check> {
+    table.checks.iter().filter(|check| check.definition.starts_with("UNIQUE (`"))
+}
+
+/// The shortest start of a column that a unique key is on.
+pub(super) fn unique_prefix(table: &Table, column: &Column) -> Option<u32> {
+    let opening = format!("{}(", Dialect::MySql.quote(&column.name));
+    let length =
+        |key: &Check| key.definition.split_once(&opening)?.1.split(')').next()?.parse().ok();
+    prefix_keys(table).filter_map(length).min()
+}
+
+fn of_domain(column: &Column, dialect: Dialect) -> Vec<Rule> {
+    let checks = column.domain_checks.iter().map(|text| Check::new("", ["VALUE"], text));
+    checks.flat_map(|check| of_check(&check, dialect)).map(|(_, rule)| rule).collect()
 }
 
 fn of_type(column: &Column, dialect: Dialect) -> Vec<Rule> {

@@ -1,6 +1,6 @@
 //! Filling a schema that has no source.
 
-use subset_core::{GenerateSpec, Spec, Values};
+use subset_core::{Dialect, GenerateSpec, Spec, Values};
 use subset_executor::{CopyOptions, Report, Result, generate, verification::verify};
 
 use super::pair::refusal;
@@ -15,6 +15,7 @@ pub(super) fn all() -> Vec<Case> {
     cases![
         every_type_and_cycle_is_filled,
         a_seed_gives_the_same_rows,
+        checks_of_a_domain_and_keys_on_a_prefix_are_met,
         a_check_that_fails_is_named_and_the_spec_can_meet_it
     ]
 }
@@ -75,4 +76,25 @@ async fn a_check_that_fails_is_named_and_the_spec_can_meet_it(lab: Lab) {
     let dozens = GenerateSpec::new().values("eggs", Values::one_of([12, 24]));
     let report = fill(&target, &Spec::new().generate("crates", dozens)).await.must("generating");
     assert_eq!(report.rows(), 80);
+}
+
+async fn checks_of_a_domain_and_keys_on_a_prefix_are_met(lab: Lab) {
+    let script = match lab.dialect() {
+        Dialect::Postgres => {
+            "CREATE DOMAIN digit AS int CHECK (VALUE > 0 AND VALUE < 10);
+             CREATE DOMAIN high AS digit CHECK (VALUE IS NOT NULL AND VALUE >= 7);
+             CREATE DOMAIN size AS varchar(5) CHECK (VALUE IN ('S', 'M'));
+             CREATE TABLE things (a digit NOT NULL, b high, c size NOT NULL)"
+        }
+        Dialect::MySql => {
+            "CREATE TABLE things (a varchar(100) NOT NULL, b text NOT NULL, c blob NOT NULL,
+             d varchar(50) NOT NULL, e boolean NOT NULL, f varchar(50),
+             UNIQUE (a(10)), UNIQUE (b(14)), UNIQUE (c(2)), UNIQUE (d(2), e), PRIMARY KEY (f(3)))"
+        }
+        _ => return lab.skip("the engine has neither"),
+    };
+    let target = lab.blank().await;
+    target.execute(script).await;
+    let spec = Spec::new().generate("things", GenerateSpec::new().rows(700));
+    assert_eq!(fill(&target, &spec).await.must("generating").rows(), 700);
 }
