@@ -5,8 +5,10 @@ use fake::locales::{Data, EN};
 use super::Draws;
 use crate::Mask;
 
-/// A domain that is reserved for examples, so that no mail reaches anyone.
-pub(crate) const MAIL_DOMAIN: &str = "@example.com";
+/// An `@` and a reserved domain, so that no mail reaches anyone, in at most `room` characters.
+pub(crate) fn mail_domain(room: usize) -> Option<&'static str> {
+    ["@example.com", "@x.test"].into_iter().find(|domain| domain.len() <= room)
+}
 
 /// Text of the sort that a mask names; for an email address, the start of it. Filler words come to
 /// at least `filler` characters.

@@ -6,15 +6,12 @@ use jiff::civil::Date;
 
 use super::{
     ColumnMask, Mask,
-    scramble::{self, TAG_LENGTH, tag},
+    scramble::{self, SHORT_TAG_LENGTH, TAG_LENGTH, tag},
 };
 use crate::{
     Column, Dialect, Error, Kind, Result, Value,
     convert::admit,
-    makers::{
-        Key, LAST_DAY, day_number, numbered_day, successor,
-        words::{self, MAIL_DOMAIN},
-    },
+    makers::{Key, LAST_DAY, day_number, numbered_day, successor, words},
 };
 
 /// Why a value cannot be masked. It never quotes the value.
@@ -147,7 +144,7 @@ impl<'a> Masker<'a> {
                 "text outside ASCII stays unique only in a column of 16 characters or more",
             );
         } else {
-            tag(&mut self.hash_key.with("tag").with(text.to_lowercase()).draws(), text)
+            tag(&mut self.hash_key.with("tag").with(text.to_lowercase()).draws(), text, TAG_LENGTH)
         };
         Ok(self.padded(masked, &padded[text.len()..]))
     }
@@ -163,7 +160,10 @@ impl<'a> Masker<'a> {
         let (sort, text) = (&self.rule.mask, padded.trim_end_matches(' '));
         // An address is always tagged, so that it is the same in a unique column and in any other.
         let (separator, ending) = match sort {
-            Mask::Email => (".", MAIL_DOMAIN),
+            Mask::Email => match words::mail_domain(self.room().saturating_sub(2 + TAG_LENGTH)) {
+                Some(domain) => (".", domain),
+                None => return self.short_address(padded),
+            },
             _ if self.rule.distinct => (" ", ""),
             _ => ("", ""),
         };
@@ -172,7 +172,7 @@ impl<'a> Masker<'a> {
             return self.hash_text(padded);
         }
         let mut draws = self.key.with(text.to_lowercase()).draws();
-        let tag = (reserved > 0).then(|| tag(&mut draws, text));
+        let tag = (reserved > 0).then(|| tag(&mut draws, text, TAG_LENGTH));
         let mut masked = loop {
             let mut made = words::make(sort, &mut draws, text.len());
             words::cut(&mut made, self.room() - reserved);
@@ -183,6 +183,25 @@ impl<'a> Masker<'a> {
         let Some(tag) = tag else { return Ok(masked) };
         masked.extend([separator, &tag, ending]);
         Ok(self.padded(masked, &padded[text.len()..]))
+    }
+
+    /// For a column with no room for a name: as much of a tag as fits before a domain.
+    fn short_address(&self, padded: &str) -> Masked<String> {
+        let text = padded.trim_end_matches(' ');
+        let least = if self.rule.distinct { SHORT_TAG_LENGTH } else { 4 };
+        let domain = words::mail_domain(self.room().saturating_sub(least));
+        let Some(domain) = domain.filter(|_| !text.is_empty()) else {
+            // A hashed domain could be somebody's. A swap spoils it and keeps values apart.
+            let swap = |character| match character {
+                '@' => '#',
+                '#' => '@',
+                other => other,
+            };
+            return Ok(self.hash_text(padded)?.chars().map(swap).collect());
+        };
+        let length = TAG_LENGTH.min(self.room() - domain.len());
+        let tag = tag(&mut self.key.with(text.to_lowercase()).draws(), text, length);
+        Ok(self.padded(tag + domain, &padded[text.len()..]))
     }
 
     /// The calendar is cut into stretches, within which the days change places.
@@ -224,11 +243,19 @@ impl<'a> Masker<'a> {
             _ if matches!(value, Value::Int(_)) => Value::Int(noisy.round() as i64),
             (_, Some(decimals)) => format!("{noisy:.*}", decimals.min(1000)).into(),
         };
+        let unit = match (&self.column.kind, decimals) {
+            (Kind::Decimal { scale: Some(scale @ 0..), .. }, _) => 0.1f64.powi((*scale).into()),
+            (Kind::Float { .. }, _) | (_, None) => 0.0,
+            (_, Some(decimals)) => 0.1f64.powi(decimals.min(1000) as i32),
+        };
         let draw = self.key.number(real.to_bits(), 2_000_001) as f64 / 1e6 - 1.0;
-        let change = draw * percent / 100.0;
+        // Less than one unit would be rounded away. Zero stays, and nothing else becomes it.
+        let least = if real == 0.0 { 0.0 } else { unit / real.abs() };
+        let size = (draw * percent / 100.0).abs().max(least);
+        let change = if 1.0 - size < least * 0.75 { size } else { size.copysign(draw) };
         let noisy = spell(real * (1.0 + change));
         let fits = |engine| admit(noisy.borrowed(), &self.column.kind, self.column, engine).is_ok();
         // Toward zero there is always room.
-        Ok(if self.engine.is_none_or(fits) { noisy } else { spell(real * (1.0 - change.abs())) })
+        Ok(if self.engine.is_none_or(fits) { noisy } else { spell(real * (1.0 - size)) })
     }
 }

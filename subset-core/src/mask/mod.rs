@@ -1,10 +1,12 @@
 //! Masks: what the spec asks to hide, which columns that reaches, and the hiding itself.
 
+mod copies;
 #[cfg(feature = "masks")]
 mod masker;
 mod resolve;
 #[cfg(feature = "masks")]
 mod scramble;
+mod spelling;
 mod suggest;
 mod suit;
 #[cfg(all(test, feature = "masks"))]
@@ -32,7 +34,7 @@ pub enum Mask {
     Null,
     /// Another integer, UUID, text or binary value of the same size and layout.
     Hash,
-    /// An address at example.com.
+    /// An address at example.com, or under .test in a narrow column.
     Email,
     /// A person's first and last name.
     Name,
@@ -52,7 +54,7 @@ pub enum Mask {
     Constant(Value<'static>),
     /// Another date, at most this many days away, at the same time of day.
     ShiftDays(u16),
-    /// A number at most this many percent away.
+    /// A number at most this many percent away, or one unit of its last place if that is more.
     NoisePercent(f64),
     /// A SQL expression on the row's real values, which the source evaluates.
     Sql(String),

@@ -7,7 +7,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{Mask, suit};
+use super::{Mask, spelling, suit};
 use crate::{
     Dialect, Error, Generation, Kind, Result, Schema, Spec, TableName,
     schema::links::{ColumnId, Links},
@@ -34,6 +34,8 @@ pub struct ColumnMask {
     pub distinct: bool,
     /// The most characters that this column and all those joined to it hold.
     pub length: Option<u32>,
+    /// SQL for the column as its parent spells it, where that may differ.
+    spelling: Option<String>,
 }
 
 /// A masked column, as plans and reports list it.
@@ -44,7 +46,8 @@ pub struct MaskedColumn {
     pub table: TableName,
     /// The column.
     pub column: String,
-    /// The name of the mask.
+    /// The name of the mask. A generated column that the target computes again is `recomputed`, and
+    /// in a plan, which knows no target, `recomputed or null`.
     pub mask: String,
     /// Why it has that mask, unless the spec names it: `joined to customers.id`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -52,9 +55,10 @@ pub struct MaskedColumn {
 }
 
 impl ColumnMask {
-    /// What a `SELECT` reads in place of the column, if the mask is SQL.
+    /// What a `SELECT` reads in place of the column, if the mask is SQL, or if the column must be
+    /// spelled as its parent is to keep their join.
     pub fn expression(&self, dialect: Dialect) -> Option<String> {
-        let Mask::Sql(sql) = &self.mask else { return None };
+        let Mask::Sql(sql) = &self.mask else { return self.spelling.clone() };
         let column = dialect.quote(&self.about.column);
         Some(format!("CASE WHEN {column} IS NOT NULL THEN ({sql}\n) END"))
     }
@@ -81,6 +85,11 @@ impl Masks {
             let links = Links::new(schema, &schema.references)?;
             resolver.spread(&links)?;
             resolver.cover_computed(&links)?;
+            for (&id, entry) in &mut resolver.masks.columns {
+                if entry.joined && entry.mask != Mask::Null {
+                    entry.spelling = spelling::of_parent(schema, &links, id);
+                }
+            }
         }
         Ok(resolver.masks)
     }
@@ -93,6 +102,19 @@ impl Masks {
     /// The masked columns of one table.
     pub fn of(&self, table: usize) -> impl Iterator<Item = &ColumnMask> {
         self.columns.range((table, 0)..(table + 1, 0)).map(|(_, mask)| mask)
+    }
+
+    /// Notes whether the target stores a masked generated column, or computes it again.
+    pub fn note_generated(&mut self, table: usize, column: &str, stored: bool) {
+        let Some(entry) = self.of(table).find(|entry| entry.about.column == column) else { return };
+        let label = if stored { entry.mask.to_string() } else { "recomputed".to_owned() };
+        self.relabel(table, column, &label);
+    }
+
+    fn relabel(&mut self, table: usize, column: &str, label: &str) {
+        let entries =
+            self.columns.range_mut((table, 0)..(table + 1, 0)).map(|(_, it)| &mut it.about);
+        entries.filter(|about| about.column == column).for_each(|about| about.mask = label.into());
     }
 
     pub(super) fn is_settled(&self, id: ColumnId) -> bool {
@@ -201,7 +223,8 @@ impl Resolver<'_> {
         };
         let length = if let Kind::Text { length } = column.kind { length } else { None };
         let distinct = table.must_differ(&column.name);
-        let entry = ColumnMask { about, mask: mask.clone(), joined: false, distinct, length };
+        let mask = mask.clone();
+        let entry = ColumnMask { about, mask, joined: false, distinct, length, spelling: None };
         self.masks.columns.insert(id, entry);
         Ok(true)
     }
@@ -270,6 +293,7 @@ impl Resolver<'_> {
                 derived.insert(id);
                 if !self.masks.columns.contains_key(&id) {
                     self.assign(id, &Mask::Null, Some(("computed from", input)))?;
+                    self.masks.relabel(id.0, &column.name, "recomputed or null");
                     unread.push(id);
                 }
             }

@@ -8,6 +8,8 @@ use crate::makers::{self, Key, LARGEST_DOMAIN, successor};
 
 /// The letters of a [`tag`]: 75 bits.
 pub(super) const TAG_LENGTH: usize = 16;
+/// The fewest that a unique column takes: 56 bits.
+pub(super) const SHORT_TAG_LENGTH: usize = 12;
 
 /// Stays between the same powers of two and of ten, so it fits any type that the number fits.
 pub(super) fn integer(key: Key, number: i128) -> i128 {
@@ -104,10 +106,11 @@ fn characters(key: Key, text: &str) -> String {
 
 /// Letters that tell a text from every other. `draws` come from the text in lower case, and the
 /// case of the letters from the text's own, so a collation treats two tags as it did the two texts.
-pub(super) fn tag(draws: &mut makers::Draws, text: &str) -> String {
-    const PRIME: u32 = 65_521;
+pub(super) fn tag(draws: &mut makers::Draws, text: &str, length: usize) -> String {
+    // Each bit of the pattern needs a letter.
+    let prime: u32 = if length < TAG_LENGTH { 4093 } else { 65_521 };
     let pattern =
-        text.chars().rev().fold(0, |bits, it| (bits * 2 + u32::from(it.is_uppercase())) % PRIME);
+        text.chars().rev().fold(0, |bits, it| (bits * 2 + u32::from(it.is_uppercase())) % prime);
     let mut letters = String::with_capacity(TAG_LENGTH);
     while letters.len() < TAG_LENGTH {
         let mut drawn = draws.next();
@@ -117,5 +120,6 @@ pub(super) fn tag(draws: &mut makers::Draws, text: &str) -> String {
             drawn /= 26;
         }
     }
+    letters.truncate(length);
     letters
 }

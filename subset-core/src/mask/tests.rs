@@ -112,6 +112,64 @@ fn dates_and_numbers_stay_near_and_fit() {
     assert!(noisy.iter().all(|it| matches!(it, Value::Int(60..128))) && noisy != high);
 }
 
+#[test]
+fn noise_moves_a_small_number_by_one_unit_and_keeps_its_sign() {
+    let cents = Kind::Decimal { precision: Some(6), scale: Some(2) };
+    for (kind, unit) in [(Kind::INTEGER, 1.0), (cents, 0.01)] {
+        let spell = |steps: i32| match kind {
+            Kind::INTEGER => Value::from(steps),
+            _ => format!("{:.2}", f64::from(steps) * unit).into(),
+        };
+        let real: Vec<_> = (-9..=9).map(spell).collect();
+        for (steps, noisy) in (-9..=9).zip(masked(Mask::NoisePercent(10.0), kind, false, &real)) {
+            let noisy = (noisy.to_string().parse::<f64>().unwrap() / unit).round() as i32;
+            assert_eq!((noisy - steps).abs(), i32::from(steps != 0), "{steps} -> {noisy}");
+            assert_eq!(noisy.signum(), steps.signum());
+        }
+    }
+}
+
+#[test]
+fn no_address_has_a_domain_that_could_be_real() {
+    let real = ["a@b.no", "A@b.no", "c@d.no"].map(Value::from);
+    for (unique, shortest) in [(false, 11), (true, 19)] {
+        for length in 6..40 {
+            let results = masked(Mask::Email, text(length), unique, &real);
+            assert_all_new_and_distinct(&real[1..], &results[1..]);
+            assert!(!unique || results[0] != results[1]);
+            for address in results.iter().map(ToString::to_string) {
+                let domain = address.split_once('@').map(|(_, domain)| domain);
+                assert!(matches!(domain, None | Some("example.com" | "x.test")), "{address}");
+                assert_eq!(domain.is_some(), length >= shortest, "{address}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_mask_must_cover_what_a_trigger_copies() {
+    let table = |name, columns: &[&str]| {
+        let table = Table::new(name).column(Column::new("id", Kind::INTEGER));
+        columns.iter().fold(table, |table, name| table.column(Column::new(*name, Kind::TEXT)))
+    };
+    let open = |trigger: &str, spec: &str| {
+        let mut schema = Schema::new()
+            .table(table("users", &["email", "name", "search"]))
+            .table(table("audit log", &["entry"]));
+        schema.note_trigger(&"users".into(), "copying", trigger);
+        let spec = Spec::from_toml(&format!("tables.users.mask.email = 'email'\n{spec}"), "spec");
+        let error = Plan::new(&schema, &spec.unwrap()).err()?.to_string();
+        Some(error.split_once("into ")?.1.split_once(';')?.0.to_owned())
+    };
+    let audit = r#"INSERT INTO public."audit log" VALUES (NEW.id, to_jsonb(NEW)); RETURN NEW"#;
+    assert!(open(audit, "").unwrap().ends_with(".entry"));
+    assert_eq!(open(audit, "tables.'audit log'.safe = ['entry']"), None);
+    assert_eq!(open(audit, "tables.'audit log'.rows = 'none'"), None);
+    assert_eq!(open(&audit.replace("(NEW)", "(NEW.name)"), ""), None);
+    assert_eq!(open("NEW.search := NEW.name || NEW.email", "").unwrap(), "users.search");
+    assert_eq!(open("SELECT 1 FROM `audit log` WHERE entry LIKE NEW.email", ""), None);
+}
+
 fn shop() -> Schema {
     let column = |name| Column::new(name, Kind::TEXT);
     let computed = |expression: &str| Generation::Computed { expression: expression.to_owned() };
@@ -153,6 +211,7 @@ fn a_mask_reaches_other_columns_or_is_refused() {
         "tables.users.mask.age = 'email'",
         "tables.users.mask.age = 'null'",
         "tables.users.mask.age = { constant = 'old' }",
+        "tables.users.mask.age = { constant = 2020-05-05 }",
         "tables.users.mask.age = { noise_percent = 0 }",
         "tables.users.mask.email = { constant = 'x' }",
         "tables.users.mask.loud = 'text'",

@@ -185,6 +185,8 @@ impl Plan {
             sets,
             steps,
         };
+        plan.masks
+            .check_copies(plan.schema(), |it| plan.settings.included[it] && plan.reads(it))?;
         if spec.strict_masks {
             plan.masks.check_strictly(plan.schema(), plan.tables().filter(|&it| plan.reads(it)))?;
         }

@@ -15,9 +15,9 @@ pub use printed::{RenderedFill, RenderedPlan, RenderedReference, RenderedStep, R
 use sea_query::{Cond, Expr};
 
 pub(crate) use self::backend::{flag, select};
+pub(crate) use self::joins::{Join, enclosed};
 use self::{
     backend::{not_true, raw},
-    joins::{Join, enclosed},
     keys::{KeyColumn, KeyTest},
 };
 use crate::{

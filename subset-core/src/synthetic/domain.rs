@@ -6,10 +6,7 @@ use super::{Maker, Values, rules::Rule};
 use crate::{
     Column, Dialect, Kind, Mask, Table, Value,
     convert::admit,
-    makers::{
-        self, Draws, LAST_DAY, day_number, numbered_day,
-        words::{self, MAIL_DOMAIN},
-    },
+    makers::{self, Draws, LAST_DAY, day_number, numbered_day, words},
     mask::guess,
 };
 
@@ -219,12 +216,12 @@ impl Domain {
 
 /// Words, then any number, and then an email address's domain if there is room for it.
 fn text(sort: &Mask, length: usize, draws: &mut Draws, number: Option<u64>) -> String {
-    let is_email = *sort == Mask::Email && length >= NUMBERED_LENGTH + MAIL_DOMAIN.len();
-    let ending = match (number, is_email) {
-        (Some(number), true) => format!(".{number}{MAIL_DOMAIN}"),
-        (None, true) => format!(".{}{MAIL_DOMAIN}", draws.below(10_000)),
-        (Some(number), false) => format!(" {number}"),
-        (None, false) => String::new(),
+    let domain = words::mail_domain(length.saturating_sub(NUMBERED_LENGTH));
+    let ending = match (number, domain.filter(|_| *sort == Mask::Email)) {
+        (Some(number), Some(domain)) => format!(".{number}{domain}"),
+        (None, Some(domain)) => format!(".{}{domain}", draws.below(10_000)),
+        (Some(number), None) => format!(" {number}"),
+        (None, None) => String::new(),
     };
     let filler = draws.below(24) as usize;
     let mut text = words::make(sort, draws, filler);

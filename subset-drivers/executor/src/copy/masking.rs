@@ -83,6 +83,12 @@ impl<'a> Masking<'a> {
                     return Err(conflict(rule, problem, &remedy));
                 }
             }
+            for column in both.tables[route.table].columns.iter().filter(|it| !it.is_writable()) {
+                let stored = route.columns.source.iter().any(|it| it.name == column.name);
+                if stored || layout.table(route).find(&column.name).is_ok() {
+                    self.masks.note_generated(route.table, &column.name, stored);
+                }
+            }
         }
         Ok(())
     }

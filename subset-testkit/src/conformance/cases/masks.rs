@@ -18,6 +18,8 @@ pub(super) fn all() -> Vec<Case> {
         every_mask_hides_its_values_and_keeps_null,
         one_secret_gives_the_same_values_in_every_target,
         a_masked_key_keeps_its_joins,
+        a_masked_key_keeps_the_joins_that_only_its_collation_makes,
+        a_copy_that_a_trigger_made_must_be_masked_too,
         filters_see_the_real_values,
         with_no_secret_each_run_differs,
         a_masked_copy_can_be_topped_up,
@@ -171,6 +173,75 @@ async fn a_masked_key_keeps_its_joins(lab: Lab) {
     }
 }
 
+async fn a_masked_key_keeps_the_joins_that_only_its_collation_makes(lab: Lab) {
+    let (source, target) = (lab.blank().await, lab.blank().await);
+    let collation = match lab.dialect() {
+        Dialect::MySql => "utf8mb4_unicode_ci",
+        Dialect::SqlServer => "Latin1_General_CI_AI",
+        Dialect::Postgres => {
+            let loose = "CREATE COLLATION loose (provider = icu, locale = 'und-u-ks-level1', deterministic = false)";
+            if source.try_execute(loose).await.is_err() {
+                return lab.skip("the server has no ICU collations");
+            }
+            "loose"
+        }
+        _ => return lab.skip("no collation of SQLite ignores accents"),
+    };
+    let (code, n) = match lab.dialect() {
+        Dialect::SqlServer => (format!("code nvarchar(40) COLLATE {collation}"), "N"),
+        _ => (format!("code varchar(40) COLLATE {collation}"), ""),
+    };
+    let script = format!(
+        "CREATE TABLE users ({code} PRIMARY KEY);
+         CREATE TABLE cards ({code} PRIMARY KEY, FOREIGN KEY (code) REFERENCES users (code));
+         CREATE TABLE uses (id int PRIMARY KEY, {code}, FOREIGN KEY (code) REFERENCES cards (code));
+         INSERT INTO users VALUES ({n}'José'), ('Ann');
+         INSERT INTO cards VALUES ('Jose'), ({n}'Änn');
+         INSERT INTO uses VALUES (1, {n}'JÖSE'), (2, 'Ann'), (3, NULL)"
+    );
+    source.execute(&script).await;
+    let shape = Data::new()
+        .table("users", "code text key", "")
+        .table("cards", "code text key", "")
+        .table("uses", "id key, code text null", "");
+    let spec = Spec::new().mask("users", "code", Mask::Hash);
+    let held = masked(&source, &target, &spec, &keyed(), &shape).await;
+    let codes = |table: usize| -> HashSet<_> {
+        let codes = held.rows[table].iter().filter_map(|row| row.last());
+        codes.filter(|code| !code.is_null()).map(ToString::to_string).collect()
+    };
+    assert!(codes(0).len() == 2 && !codes(0).contains("Ann"));
+    assert_eq!([codes(1), codes(2)], [codes(0), codes(0)]);
+}
+
+async fn a_copy_that_a_trigger_made_must_be_masked_too(lab: Lab) {
+    const PLAIN: &str = "CREATE TABLE search (words varchar(60))";
+    const COPY: &str = "INSERT INTO search VALUES (NEW.body)";
+    const TRIGGER: &str = "CREATE TRIGGER indexing AFTER INSERT ON notes FOR EACH ROW";
+    let script = match lab.dialect() {
+        Dialect::Sqlite => {
+            format!("CREATE VIRTUAL TABLE search USING fts5(words); {TRIGGER} BEGIN {COPY}; END")
+        }
+        Dialect::MySql => format!("{PLAIN}; {TRIGGER} {COPY}"),
+        Dialect::Postgres => format!(
+            "{PLAIN}; CREATE FUNCTION indexing() RETURNS trigger LANGUAGE plpgsql
+             AS 'BEGIN {COPY}; RETURN NEW; END'; {TRIGGER} EXECUTE FUNCTION indexing()"
+        ),
+        _ => return lab.skip("the driver does not read what triggers write"),
+    };
+    let (source, target) = (lab.blank().await, lab.blank().await);
+    source.execute("CREATE TABLE notes (id int PRIMARY KEY, body varchar(60))").await;
+    source.execute(&script).await;
+    source.execute("INSERT INTO notes VALUES (1, 'A real complaint')").await;
+    let spec = Spec::new().mask("notes", "body", Mask::Text);
+    refusal(run_with(&source, &target, &spec, &keyed()).await, &["indexing", "search.words"]);
+
+    let shape = Data::new().table("notes", "body text", "").table("search", "words text", "");
+    let spec = spec.mask("search", "words", Mask::Text);
+    let held = masked(&source, &target, &spec, &keyed(), &shape).await;
+    assert_eq!(held.rows[1].len(), 1);
+}
+
 async fn filters_see_the_real_values(lab: Lab) {
     let (data, spec) = (people(), hiding_people().filter("people", "name = 'Real Jane'"));
     let (source, target) = (lab.database(&data).await, lab.blank().await);
@@ -245,6 +316,13 @@ async fn a_computed_column_leaks_nothing(lab: Lab) {
     }
     let row = &masked(&source, &target, &spec, &keyed(), &shape).await.rows[0][0];
     assert_eq!(row[2].to_string(), row[1].to_string().to_uppercase());
+    let folder = tempfile::tempdir().expect("a folder");
+    let archive = format!("archive:{}", folder.path().join("people").display());
+    let (archive, fresh) = (subset_drivers::connect(&archive).must("opening"), lab.blank().await);
+    for (target, mask) in [(&*fresh.database, "recomputed"), (&*archive, "null")] {
+        let report = copy(&*source.database, target, &spec, &keyed()).await.must("copying");
+        assert_eq!((&*report.masks[1].column, &*report.masks[1].mask), ("loud", mask));
+    }
     if lab.dialect() == Dialect::Postgres {
         assert_eq!(
             target.integers("SELECT count(*) FROM names JOIN people USING (name)").await,
