@@ -1,13 +1,13 @@
 //! The plan of a replication, as plain data. Every name in it is the target's.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
 use super::{ReplicateSpec, remapping, settings};
 use crate::{
-    Column, Enforcement, Error, Reference, Result, Schema, Spec, Table, TableRows, TableSpec,
-    graph::components, plan::Settings,
+    Column, Enforcement, Error, Reference, Result, Schema, Spec, Table, TableName, TableRows,
+    TableSpec, graph::components, plan::Settings,
 };
 
 /// How to merge a source's tables into a target. Tables and links are named by their positions.
@@ -187,6 +187,40 @@ impl ReplicationPlan {
         reference.link().map(|link| self.links[link].table)
     }
 
+    /// Whether a reference leads to one of the source's tables that are `left_out`, and to columns
+    /// there that a merge would remap. The source's values then say nothing about the target's rows.
+    pub fn loses_its_map(
+        &self,
+        reference: &MergeReference,
+        target: &Schema,
+        left_out: &[TableName],
+    ) -> bool {
+        let Parent::Outside(parent) = &reference.parent else { return false };
+        let columns = reference.reference.parent_columns.iter();
+        let mut open: Vec<_> = columns.map(|name| (&**parent, name.as_str())).collect();
+        let mut seen = HashSet::new();
+        while let Some((table, name)) = open.pop() {
+            if let Some(merge) = self.tables.iter().find(|it| it.table.name == table.name) {
+                let is_matched = merge.settings.key.iter().any(|it| it == name);
+                if merge.remaps(name) || merge.finds() && !is_matched {
+                    return true;
+                }
+            } else if left_out.contains(&table.name) && seen.insert((&table.name, name)) {
+                let own = target.references.iter().filter(|it| it.child == table.name);
+                let onward: Vec<_> =
+                    own.filter_map(|it| target.get(&it.parent).zip(facing(it, name))).collect();
+                let is_own_key = onward.is_empty() && table.key().is_some_and(|key| key == [name]);
+                let is_numbered =
+                    |it: &Column| it.generation.is_counter() || it.kind.is_integer() && is_own_key;
+                if table.get(name).is_some_and(is_numbered) {
+                    return true;
+                }
+                open.extend(onward);
+            }
+        }
+        false
+    }
+
     /// The references through which `columns` get values that a row cannot have in the target
     /// unless its parent is there already.
     pub fn binding(&self, table: usize, columns: &[String]) -> Vec<usize> {
@@ -343,7 +377,7 @@ fn with_references_of(source: &Schema, target: &Schema) -> Schema {
         columns.sort();
         (reference.child.clone(), columns)
     };
-    let declared: std::collections::HashSet<_> = target.references.iter().map(identify).collect();
+    let declared: HashSet<_> = target.references.iter().map(identify).collect();
     let mut schema = target.clone();
     for reference in source.references.iter().filter(|it| !declared.contains(&identify(it))) {
         let enforcement = Enforcement::Undeclared;

@@ -65,7 +65,7 @@ pub enum Error {
     },
     /// One value does not fit its column in the target.
     #[error(
-        "{table}.{column}, in the row with {key}: {problem}; widen the target's column or leave the row out"
+        "{table}.{column}, in the row with {key}: {problem}; leave the row out, or widen the target's column (in a table that you create first)"
     )]
     Value {
         /// The table.
@@ -95,12 +95,17 @@ pub enum Error {
         triggers: Vec<String>,
     },
     /// Rows would refer to a parent that is not there.
-    #[error("{reference}: {rows} row(s) refer to a parent that {missing}; {remedy}")]
+    #[error(
+        "{reference}: {rows} row(s) refer to a parent that {missing}{}; {remedy}",
+        .example.as_ref().map(|it| format!(", such as {it}")).unwrap_or_default()
+    )]
     Violation {
         /// The reference, as `orders(customer_id) -> customers`.
         reference: String,
         /// How many rows.
         rows: u64,
+        /// The values in one of them, as `customer_id = 7`, where the run knows them.
+        example: Option<String>,
         /// Where the parent is missing from.
         missing: &'static str,
         /// What to change.
@@ -183,6 +188,7 @@ impl Error {
         Self::Violation {
             reference: reference.to_string(),
             rows,
+            example: None,
             missing: "the target would not have",
             remedy: DANGLING,
         }

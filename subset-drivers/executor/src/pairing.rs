@@ -10,7 +10,10 @@ use subset_core::{
     convert::{admit, compatible},
 };
 
-use crate::{Error, Result, driver::Source};
+use crate::{
+    Error, Result,
+    driver::{Omissions, Source},
+};
 
 /// Where a source's table goes.
 #[derive(Clone, Debug)]
@@ -70,10 +73,10 @@ pub(crate) fn pair_tables(
         let destination = match exact.get(&name).or(by_case.map(|found| &found[0])) {
             Some(&position) => Destination::Existing(position),
             // Files with no types cannot make a table, and may leave out its schema.
-            None if from.dialect.is_none() && source.origin(&table.name, None).is_some() => {
+            None if is_untyped(source, from, table) => {
                 let found = to
                     .find(&table.name.to_string())
-                    .map_err(|error| in_file(source, table, None, error.into()))?;
+                    .map_err(|error| in_file(source, table, None, needs_table(error)))?;
                 Destination::Existing(exact[&found.name])
             }
             None => Destination::Missing(name),
@@ -95,6 +98,31 @@ pub(crate) fn pair_tables(
     Ok(destinations)
 }
 
+/// Whether a table of `schema` is a file in a folder with no manifest.
+pub(crate) fn is_untyped(source: &dyn Source, schema: &Schema, table: &Table) -> bool {
+    schema.dialect.is_none() && source.origin(&table.name, None).is_some()
+}
+
+fn needs_table(error: subset_core::Error) -> Error {
+    match error {
+        subset_core::Error::UnknownTable { name, nearest: None } => Error::unsupported(
+            format!(
+                "the target has no table {name}, and a folder with no manifest loads only into existing tables"
+            ),
+            "load it into a database that has the table, or leave the file out with rows = \"none\"",
+        ),
+        other => other.into(),
+    }
+}
+
+/// Whether an insert must give the column a value.
+pub(crate) fn needs_value(column: &Column) -> bool {
+    !column.nullable
+        && column.default.is_none()
+        && column.sequence.is_none()
+        && column.generation == Generation::None
+}
+
 /// Puts the place in a source's files before an error about one of its names.
 fn in_file(source: &dyn Source, table: &Table, column: Option<&str>, error: Error) -> Error {
     match source.origin(&table.name, column) {
@@ -112,6 +140,7 @@ pub(crate) struct ColumnPairs {
     pub engine: Option<Dialect>,
     /// For each pair, whether the runner must convert or check its values.
     pub converted: Vec<bool>,
+    pub omissions: Omissions,
     /// The pairs by which an error names a row.
     key: Vec<usize>,
 }
@@ -197,19 +226,14 @@ impl ColumnPairs {
             target: theirs.into(),
             engine,
             converted,
+            omissions: Omissions::default(),
             key,
         })
     }
 
     /// Fails if an insert of these columns would leave one of the target's without a value.
     pub fn check_complete(&self, to: &Table) -> Result<()> {
-        let needs_value = |column: &&Column| {
-            !column.nullable
-                && column.default.is_none()
-                && column.sequence.is_none()
-                && column.generation == Generation::None
-        };
-        match to.columns.iter().filter(needs_value).find(|column| self.position(&column.name).is_none()) {
+        match to.columns.iter().find(|it| needs_value(it) && self.position(&it.name).is_none()) {
             Some(column) => Err(Error::Column {
                 table: to.name.clone(),
                 column: column.name.clone(),
@@ -235,6 +259,7 @@ impl ColumnPairs {
             target: kept.iter().map(|&position| self.target[position].clone()).collect(),
             engine: self.engine,
             converted: kept.iter().map(|&position| self.converted[position]).collect(),
+            omissions: self.omissions.clone(),
             key: self
                 .key
                 .iter()

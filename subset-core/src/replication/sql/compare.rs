@@ -68,6 +68,22 @@ pub(super) fn as_key(dialect: Dialect, column: &Column, value: &str) -> String {
     }
 }
 
+/// Where the engine keeps a column's values as text in any spelling, what all spellings of `value`
+/// have in common.
+pub(super) fn meaning(dialect: Dialect, column: &Column, value: &str) -> Option<String> {
+    match column.kind {
+        _ if dialect != Dialect::Sqlite => None,
+        Kind::Uuid => Some(format!("lower(replace(trim({value}, '{{}}'), '-', ''))")),
+        // The date functions keep only milliseconds, so the fraction is read apart.
+        Kind::Date | Kind::Time { .. } | Kind::Timestamp { .. } | Kind::Instant { .. } => {
+            Some(format!(
+                "strftime('%s', replace(replace({value}, '/', '-'), ' UTC', '')) || ' ' || CAST('0' || substr({value}, instr({value} || '.', '.')) AS REAL)"
+            ))
+        }
+        _ => None,
+    }
+}
+
 /// Whether two values of `column` are one key under its collation. With `nulls`, NULL equals NULL,
 /// in a form that the engine can still hash or look up.
 pub(super) fn same_key(

@@ -2,11 +2,14 @@
 
 use super::{
     Bookkeeping, Scratch, TableSql,
-    compare::{FALSE, all, any, as_key, case, not, same_key},
+    compare::{FALSE, all, any, as_key, case, meaning, not, same_key},
     scratch,
     values::filter,
 };
-use crate::{Dialect, Query, replication::Parent};
+use crate::{
+    Dialect, Query, Table,
+    replication::{Parent, plan::distinct},
+};
 
 /// What it means that a source row has a twin in the target.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,6 +44,43 @@ impl TableSql<'_> {
             (setting, format!("{update}\nWHERE ({text}\n)"))
         };
         self.predicates().into_iter().map(statement).collect()
+    }
+
+    /// SQLite keeps dates, times and UUIDs as text, in any spelling. These statements give each
+    /// staged key of those kinds the target's spelling, if the target has its value only in another.
+    pub fn adopt_spellings(&self) -> Vec<String> {
+        let own = self.merge.settings.key.iter().chain(&self.merge.settings.restrict_by);
+        let own = own.chain(&self.merge.referenced).map(|name| (name, &self.merge.table, name));
+        let referring = self.merge.references.iter().flat_map(|entry| {
+            let parent = match &entry.parent {
+                Parent::Link(link) => &self.plan.tables[self.plan.links[*link].table].table,
+                Parent::Outside(parent) => &**parent,
+            };
+            let pairs = entry.reference.columns.iter().zip(&entry.reference.parent_columns);
+            pairs.map(move |(name, facing)| (name, parent, facing))
+        });
+        let statement = |(name, home, facing): (&String, &Table, &String)| {
+            let column = Some(self.merge.column(name)).filter(|it| it.is_writable())?;
+            let (own, theirs) = (self.at("s", name), self.at("t", facing));
+            let meaning = |value| meaning(self.dialect, column, value);
+            let home =
+                format!("{} AS t WHERE typeof({theirs}) = 'text'", self.dialect.own_rows(home));
+            Some(format!(
+                "UPDATE {} AS s SET {} = known.spelling\nFROM (SELECT {} AS meaning, MIN({theirs}) AS spelling FROM {home} GROUP BY 1) AS known\nWHERE known.meaning = {} AND typeof({own}) = 'text' AND {own} NOT IN (SELECT {theirs} FROM {home})",
+                self.scratch(Scratch::Rows),
+                self.dialect.quote(name),
+                meaning(&theirs)?,
+                meaning(&own)?,
+            ))
+        };
+        distinct(own.chain(referring).filter_map(statement))
+    }
+
+    /// The first row that refers to a parent by this reference, or NULL.
+    pub fn first_referring(&self, reference: usize) -> Query {
+        let Bookkeeping { row_column, .. } = self.bookkeeping;
+        let rows = self.staged("", []) + &filter([self.is_set(reference)]);
+        Query::integers(format!("SELECT MIN(s.{row_column}) FROM {rows}"), 1)
     }
 
     /// The first row whose match key another row has too, or NULL.

@@ -79,7 +79,9 @@ impl TableSql<'_> {
             let omits = |name: &&String| {
                 let column = self.merge.column(name);
                 let has_default = column.default.is_some() || column.generation.is_counter();
-                self.merge.number(name).is_none() && (has_default || self.gives(name) == FALSE)
+                // MariaDB refuses to omit a NOT NULL column before a trigger can fill it in.
+                let is_unused = column.nullable && self.gives(name) == FALSE;
+                self.merge.number(name).is_none() && (has_default || is_unused)
             };
             lacking.iter().filter(omits).cloned().collect()
         };

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use subset_core::{Column, Dialect, Generation, Rows};
+use subset_core::{Column, Dialect, Generation, Rows, Value};
 use subset_executor::{Result, driver::Read};
 
 use super::{
@@ -21,7 +21,7 @@ const MOST_WAITING: usize = 64;
 
 /// Reads the whole file, and hands each batch to `send` for as long as that returns `true`.
 pub(super) fn read(
-    mut lines: Lines,
+    open: impl Fn() -> Result<Lines>,
     file: &DataFile,
     read: &Read,
     written_by: Option<Dialect>,
@@ -41,6 +41,10 @@ pub(super) fn read(
     let mut present = vec![true; columns.len()];
     let mut rows = Rows::new(read.destination.clone());
     let mut changes = 0;
+    let mut counters = read.omissions.counters.clone();
+    // For each counter column that is numbered here, the last number taken.
+    let mut numbers: Vec<Option<i64>> = vec![None; columns.len()];
+    let mut lines = open()?;
 
     while let Some(line) = lines.next_row(&mut members)? {
         let same_keys = keys.match_row(&line, &members, |offset, name| {
@@ -53,7 +57,17 @@ pub(super) fn read(
         let member = |key: &Option<usize>| {
             key.and_then(|key| keys.members()[key]).map(|number| &members[number])
         };
-        let now_present = || columns.iter().map(|(key, _)| member(key).is_some());
+        for ((key, conversion), number) in columns.iter().zip(&mut numbers).filter(|_| !same_keys) {
+            let counter = counters.iter().position(|it| it.0 == conversion.destination.name);
+            if let (Some(counter), Some(key), None) = (counter, key, member(key)) {
+                let (_, kept) = counters.swap_remove(counter);
+                *number = highest(open()?, file, *key, conversion)?.filter(|&it| it > kept);
+            }
+        }
+        let now_present = || {
+            let each = columns.iter().zip(&numbers);
+            each.map(|((key, _), number)| member(key).is_some() || number.is_some())
+        };
         if !same_keys && !now_present().eq(present.iter().copied()) {
             waiting.insert(std::mem::replace(&mut present, now_present().collect()), rows);
             changes += 1;
@@ -63,11 +77,17 @@ pub(super) fn read(
             }
             rows = match waiting.remove(&present) {
                 Some(rows) => rows,
-                None => Rows::new(given_columns(&line, &read.destination, &present)?),
+                None => Rows::new(given_columns(&line, read, &present)?),
             };
         }
-        for (key, conversion) in &columns {
-            let Some(value) = member(key).map(|member| member.value.clone()) else { continue };
+        for ((key, conversion), number) in columns.iter().zip(&mut numbers) {
+            let Some(value) = member(key).map(|member| member.value.clone()) else {
+                if let Some(number) = number {
+                    *number = number.saturating_add(1);
+                    rows.push(Value::Int(*number));
+                }
+                continue;
+            };
             rows.push(conversion.convert(&line.text[value.clone()], &mut scratch).map_err(
                 |problem| {
                     line.error(
@@ -85,13 +105,34 @@ pub(super) fn read(
     Ok(())
 }
 
+/// The highest integer that any row has under a key. A value that does not fit is reported when
+/// its row is loaded.
+fn highest(
+    mut lines: Lines,
+    file: &DataFile,
+    key: usize,
+    conversion: &Conversion<'_>,
+) -> Result<Option<i64>> {
+    let (mut keys, mut members, mut highest) = (Keys::new(&file.keys), Vec::new(), None);
+    while let Some(line) = lines.next_row(&mut members)? {
+        keys.match_row(&line, &members, |_, _| Ok(()))?;
+        let Some(member) = keys.members()[key] else { continue };
+        let json = &line.text[members[member].value.clone()];
+        if let Ok(Value::Int(number)) = conversion.convert(json, &mut Vec::new()) {
+            highest = highest.max(Some(number));
+        }
+    }
+    Ok(highest)
+}
+
 /// The columns that a row gives, if the others can do without a value.
-fn given_columns(line: &Line<'_>, columns: &[Column], present: &[bool]) -> Result<Vec<Column>> {
+fn given_columns(line: &Line<'_>, read: &Read, present: &[bool]) -> Result<Vec<Column>> {
     let mut given = Vec::new();
-    for (column, &is_present) in columns.iter().zip(present) {
+    for (column, &is_present) in read.destination.iter().zip(present) {
         if is_present {
             given.push(column.clone());
-        } else if !column.nullable
+        } else if !read.omissions.any_column
+            && !column.nullable
             && column.default.is_none()
             && column.generation == Generation::None
         {

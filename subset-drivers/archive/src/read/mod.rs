@@ -239,8 +239,8 @@ impl Source for ArchiveSource {
         let (sender, mut receiver) = mpsc::channel(2);
         let reading = blocking(move || {
             let file = snapshot.file(&read.table)?;
-            let lines = open_lines(&*snapshot.store, &snapshot.listing, &file.path)?;
-            batches::read(lines, file, &read, snapshot.schema.dialect, |rows| {
+            let open = || open_lines(&*snapshot.store, &snapshot.listing, &file.path);
+            batches::read(open, file, &read, snapshot.schema.dialect, |rows| {
                 sender.blocking_send(rows).is_ok()
             })
         });

@@ -111,6 +111,7 @@ impl<'a> Chosen<'a> {
             engine: columns.engine,
             statements,
             format: reading.format,
+            omissions: columns.omissions.clone(),
         });
         let has_sql_masks = !expressions.is_empty();
         let convert = move |batch: Result<Batch>| {

@@ -1,11 +1,11 @@
 //! What the source counts among the chosen rows: violations, sizes, and why each row came.
 
 use futures::{StreamExt, TryStreamExt, stream};
-use subset_core::{Choice, Count, Tally};
+use subset_core::{Choice, Count, Tally, Triggers};
 
 use super::{choice::Chosen, summary::Summary};
 use crate::{
-    CopyOptions, Error, Result,
+    CopyOptions, Error, Existing, Result,
     driver::Read,
     queries::{sums, tables_with_rows},
 };
@@ -31,7 +31,7 @@ impl Chosen<'_> {
             .await?;
         }
         if options.dry_run || plan.spec().max_rows.is_some() {
-            self.count_rows(summary).await?;
+            self.count_rows(summary, options).await?;
         }
         let excess = plan.spec().max_rows.filter(|&max_rows| summary.rows() > max_rows);
         if options.dry_run || options.explain || excess.is_some() {
@@ -43,7 +43,7 @@ impl Chosen<'_> {
         }
     }
 
-    async fn count_rows(&self, summary: &mut Summary<'_>) -> Result<()> {
+    async fn count_rows(&self, summary: &mut Summary<'_>, options: &CopyOptions) -> Result<()> {
         let mut tallies = Vec::new();
         for table in self.plan.tables().collect::<Vec<_>>() {
             let definition = &self.plan.schema().tables[table];
@@ -51,11 +51,14 @@ impl Chosen<'_> {
                 (Some(rows), _) => summary.add(table, Count::Rows, rows),
                 (None, Some(selection)) => tallies.push((table, selection.tally_rows(table))),
                 (None, None) => {
-                    let mut batches = self.source.read(Read::new(
+                    let mut read = Read::new(
                         definition.name.clone(),
                         definition.columns.clone().into(),
                         Vec::new(),
-                    ));
+                    );
+                    read.omissions.any_column = self.plan.spec().triggers == Triggers::Fire
+                        || matches!(options.existing, Existing::Skip | Existing::Update);
+                    let mut batches = self.source.read(read);
                     while let Some(batch) = batches.try_next().await? {
                         summary.add(table, Count::Rows, batch.row_count());
                     }
@@ -112,6 +115,7 @@ impl Chosen<'_> {
                 let violation = |id: usize, missing, remedy| Error::Violation {
                     reference: self.plan.schema().references[id].to_string(),
                     rows,
+                    example: None,
                     missing,
                     remedy,
                 };

@@ -4,14 +4,15 @@
 use std::collections::{HashMap, HashSet};
 
 use subset_core::{
-    Choice, Definition, Enforcement, Plan, Schema, Table, TableName, convert::translate,
+    Choice, Definition, Enforcement, Plan, Query, Schema, Table, TableName, Triggers,
+    convert::translate,
 };
 
 use super::choice::Chosen;
 use crate::{
     CopyOptions, Error, Existing, Result,
     driver::{Load, LoadTable, Source, TableState, Target},
-    pairing::{ColumnPairs, Destination, pair_tables},
+    pairing::{ColumnPairs, Destination, is_untyped, pair_tables},
     queries::sums,
 };
 
@@ -39,10 +40,17 @@ impl Layout {
         mut to: Schema,
         options: &CopyOptions,
     ) -> Result<Self> {
-        let from = plan.run_schema();
+        // A file with no types and no rows to give has nothing to create a table from either.
+        let (own, mut from) = (plan.schema(), plan.run_schema());
+        let (idle, tables): (Vec<_>, Vec<_>) = plan.tables().partition(|&table| {
+            plan.is_schema_only(table) && is_untyped(source, own, &own.tables[table])
+        });
+        let is_idle = |name: &TableName| idle.iter().any(|&table| own.tables[table].name == *name);
+        from.tables.retain(|table| !is_idle(&table.name));
+        from.references.retain(|it| !is_idle(&it.child) && !is_idle(&it.parent));
         let destinations = pair_tables(source, &from, &to, target.engine())?;
         // An existing table that is only to be created is none of the run's business.
-        let mut placed: Vec<_> = plan.tables().zip(&destinations).collect();
+        let mut placed: Vec<_> = tables.into_iter().zip(&destinations).collect();
         placed.retain(|(table, destination)| {
             !plan.is_schema_only(*table) || matches!(destination, Destination::Missing(_))
         });
@@ -82,14 +90,19 @@ impl Layout {
             let (own, theirs) = (&plan.schema().tables[table], &to.tables[position]);
             let gets_rows = plan.choice(table) != Choice::Empty && !own.columns.is_empty();
             let columnless = Table::new(own.name.clone());
-            let columns = ColumnPairs::new(
+            let mut columns = ColumnPairs::new(
                 source,
                 from.dialect,
                 if gets_rows || state == TableState::Missing { own } else { &columnless },
                 theirs,
                 target.engine(),
             )?;
-            if gets_rows && source.dialect().is_some() {
+            // Only the server knows which columns a trigger fills in.
+            let fires = plan.spec().triggers == Triggers::Fire && state != TableState::Missing;
+            if source.dialect().is_none() {
+                columns.omissions.any_column = fires || state == TableState::Kept;
+                columns.omissions.counters = counters(target, theirs, state).await?;
+            } else if gets_rows && !fires {
                 columns.check_complete(theirs)?;
             }
             let has_key = theirs
@@ -136,6 +149,25 @@ impl Layout {
     pub fn table(&self, route: &Route) -> &Table {
         &self.load.schema.tables[route.position]
     }
+}
+
+/// A table's counter columns, each with the highest number among the rows that stay, or 0.
+async fn counters(
+    target: &dyn Target,
+    table: &Table,
+    state: TableState,
+) -> Result<Vec<(String, i64)>> {
+    let mut counters = Vec::new();
+    for column in table.columns.iter().filter(|column| column.generation.is_counter()) {
+        let mut highest = 0;
+        if let Some(dialect) = target.dialect().filter(|_| state == TableState::Kept) {
+            let (name, rows) = (dialect.quote(&column.name), dialect.own_rows(table));
+            let sql = format!("SELECT COALESCE(MAX({name}), 0) FROM {rows} WHERE {name} > 0");
+            highest = sums(target, Query::integers(sql, 1)).await?[0];
+        }
+        counters.push((column.name.clone(), i64::try_from(highest).unwrap_or(i64::MAX)));
+    }
+    Ok(counters)
 }
 
 /// Appends the missing tables to `to` as they will be, and returns the DDL that makes them.
@@ -213,6 +245,7 @@ async fn refuse_to_orphan_others(target: &dyn Target, load: &Load) -> Result<()>
                 return Err(Error::Violation {
                     reference: reference.to_string(),
                     rows,
+                    example: None,
                     missing: "--existing replace would delete, and their table is not one of the run's",
                     remedy: "empty that table first, or use --existing update",
                 });

@@ -6,10 +6,10 @@
 use std::collections::{BTreeMap, HashMap};
 
 use futures::TryStreamExt;
-use subset_core::{KeySet, Rows, Value};
+use subset_core::{KeySet, Rows, Triggers, Value};
 
 use super::{choice::Reading, layout::Route, loader::Loader};
-use crate::{Result, driver::Stream};
+use crate::{Error, Result, driver::Stream, pairing::needs_value};
 
 /// The chosen rows that the target has already.
 #[derive(Default)]
@@ -78,7 +78,10 @@ impl<'a> Loader<'a> {
         let Some(dialect) = self.target.dialect() else { return Ok(overlap) };
         let (flags, mut batches) = self.flagged_rows(route);
         while let Some(rows) = batches.try_next().await? {
-            let Some(key) = positions(&rows, &overlap.key) else { continue };
+            let Some(key) = positions(&rows, &overlap.key) else {
+                self.check_new_rows(route, &overlap, &rows)?;
+                continue;
+            };
             let columns: std::sync::Arc<[_]> = rows.columns()[..flags.width(&rows)].into();
             let spelling = |rows: &Rows, row| format!("{:?}", values(rows, row, &key));
             let mut lookups = vec![Vec::from_iter(0..rows.len())];
@@ -119,8 +122,35 @@ impl<'a> Loader<'a> {
                     lookups.extend(rest.chunks(rest.len().div_ceil(2)).map(<[_]>::to_vec));
                 }
             }
+            self.check_new_rows(route, &overlap, &rows)?;
         }
         Ok(overlap)
+    }
+
+    /// A row of a file that the target has already may lack a column that a new one needs.
+    fn check_new_rows(self, route: &Route, overlap: &Overlap, rows: &Rows) -> Result<()> {
+        let is_lacking = |name: &str| !rows.columns().iter().any(|column| column.name == name);
+        let lacking =
+            route.columns.target.iter().find(|it| needs_value(it) && is_lacking(&it.name));
+        let Some(column) = lacking.filter(|_| self.layout.load.triggers != Triggers::Fire) else {
+            return Ok(());
+        };
+        let new = overlap.new_rows(rows);
+        if new.is_empty() {
+            return Ok(());
+        }
+        let part = |at: usize| format!("{} = {}", new.columns()[at].name, new.get(0, at));
+        let key = positions(&new, &overlap.key).unwrap_or_else(|| vec![0]);
+        let key: Vec<_> = key.into_iter().map(part).collect();
+        let table = &self.chosen.plan.schema().tables[route.table].name;
+        Err(Error::File {
+            place: self.chosen.source.origin(table, None).unwrap_or_else(|| table.to_string()),
+            problem: format!(
+                "the row with {} is new and has no {}, which is NOT NULL; give it a value, or the column a default",
+                key.join(", "),
+                column.name
+            ),
+        })
     }
 
     /// Gives the differing rows the source's values. It follows the inserts, whose rows they may point at.

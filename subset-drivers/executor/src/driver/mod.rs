@@ -14,7 +14,7 @@ use std::{fmt::Debug, ops::Deref, sync::Arc};
 pub use async_trait::async_trait;
 use bytes::Bytes;
 use futures::stream::BoxStream;
-pub use source::{Read, Source};
+pub use source::{Omissions, Read, Source};
 pub use staging::{InsertSelect, Staging};
 use subset_core::{Dialect, Query, Rows, Schema};
 pub use target::{Input, Load, LoadTable, Loading, Order, TableState, Target};

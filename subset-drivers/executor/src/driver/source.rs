@@ -77,6 +77,20 @@ pub struct Read {
     pub statements: Vec<String>,
     /// One of [`Source::formats`], or `None` for [`Batch::Rows`].
     pub format: Option<String>,
+    /// What a source of files does about a row that lacks a column.
+    pub omissions: Omissions,
+}
+
+/// What a source of files does about a row that has no value for a column. By default the column
+/// is left out of the row's batch, and it is an error if the target could not fill it in.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Omissions {
+    /// Whether a row may lack even a NOT NULL column with no default.
+    pub any_column: bool,
+    /// The destination's counter columns, each with the highest number that the target keeps. If
+    /// other rows go beyond that, the counter could repeat them, so the source numbers on from them.
+    pub counters: Vec<(String, i64)>,
 }
 
 impl Read {
@@ -89,6 +103,7 @@ impl Read {
             engine: None,
             statements,
             format: None,
+            omissions: Omissions::default(),
         }
     }
 }

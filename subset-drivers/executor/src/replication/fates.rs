@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use subset_core::replication::ReplicationPlan;
 
 use super::SkippedViolation;
-use crate::{Error, Result};
 
 /// What becomes of one of the source's rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,12 +29,20 @@ pub(super) struct Orphans {
     pub rows: Vec<(usize, Option<usize>)>,
 }
 
+/// Those among some orphans that stop the run.
+pub(super) struct Unmet<'a> {
+    pub orphans: &'a Orphans,
+    pub rows: Vec<usize>,
+    pub missing: &'static str,
+    pub remedy: &'static str,
+}
+
 /// Fails if a row to be written has no parent, or with `skip_violations` changes the row's fate.
-pub(super) fn settle(
+pub(super) fn settle<'a>(
     plan: &ReplicationPlan,
     fates: &mut [Vec<Fate>],
-    orphans: &[Orphans],
-) -> Result<Vec<SkippedViolation>> {
+    orphans: &'a [Orphans],
+) -> Result<Vec<SkippedViolation>, Unmet<'a>> {
     // A parent that is skipped later takes the rows that wait on it along.
     let mut waiting = HashMap::<(usize, usize), Vec<(usize, usize)>>::new();
     let mut lost = Vec::new();
@@ -44,7 +51,7 @@ pub(super) fn settle(
         let reference = &merge.references[entry.reference];
         let is_in_key = plan.binding(entry.table, &merge.settings.key).contains(&entry.reference);
         let is_updated = merge.updates(reference);
-        let (mut lacking, mut uncreated) = (0, 0);
+        let (mut lacking, mut uncreated) = (Vec::new(), Vec::new());
         for &(row, parent) in &entry.rows {
             let fate = fates[entry.table][row];
             let is_written = fate == Fate::New || fate == Fate::MayDiffer && is_updated;
@@ -53,30 +60,24 @@ pub(super) fn settle(
                     waiting.entry(parent).or_default().push((position, row));
                     continue;
                 }
-                Some(_) => uncreated += u64::from(is_written),
-                None => lacking += u64::from(is_written || is_in_key),
+                Some(_) => uncreated.extend(is_written.then_some(row)),
+                None => lacking.extend((is_written || is_in_key).then_some(row)),
             }
             lost.extend(is_written.then_some((position, row)));
         }
-        let violation = |rows, missing, remedy| {
-            Err(Error::Violation {
-                reference: reference.reference.to_string(),
-                rows,
-                missing,
-                remedy,
-            })
-        };
+        let violation =
+            |rows, missing, remedy| Err(Unmet { orphans: entry, rows, missing, remedy });
         // The twin of a row whose key cannot be remapped would be taken for missing.
-        if lacking > 0 && is_in_key && merge.settings.delete_missing {
+        if !lacking.is_empty() && is_in_key && merge.settings.delete_missing {
             let remedy = "add the parent, without which `delete_missing` cannot tell what to keep";
             return violation(lacking, "the source lacks", remedy);
-        } else if lacking > 0 && !plan.skip_violations {
+        } else if !lacking.is_empty() && !plan.skip_violations {
             let missing = match reference.link() {
                 Some(_) => "the source lacks",
                 None => "the target lacks",
             };
             return violation(lacking, missing, "add the parent, or set skip_violations");
-        } else if uncreated > 0 && !plan.skip_violations {
+        } else if !uncreated.is_empty() && !plan.skip_violations {
             let remedy = "let its table's settings create it, or set skip_violations";
             return violation(uncreated, "is neither found in the target nor created", remedy);
         }

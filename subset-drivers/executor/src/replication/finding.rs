@@ -1,17 +1,41 @@
 //! Finds the staged rows in the target, and settles the fate of each.
 
-use subset_core::replication::{Finding, ReplicationPlan, Scratch, Search};
+use subset_core::{
+    Schema, TableName, Triggers,
+    replication::{Finding, ReplicationPlan, Scratch, Search},
+};
 
 use super::{
     SkippedViolation,
-    fates::{self, Fate, Orphans},
+    fates::{self, Fate, Orphans, Unmet},
     run::{Run, place},
 };
-use crate::Result;
+use crate::{Error, Result};
 
 const MOST_LEVELS: u32 = ReplicationPlan::MAX_KEY_DEPTH;
 
 impl Run<'_> {
+    /// Refuses a row that would take the source's number for a parent to an unrelated row.
+    pub async fn check_left_out(&self, target: &Schema, left_out: &[TableName]) -> Result<()> {
+        for table in self.tables_with(Scratch::Rows) {
+            for (position, entry) in self.plan.tables[table].references.iter().enumerate() {
+                if self.plan.loses_its_map(entry, target, left_out)
+                    && let [Some(row)] =
+                        self.one(table, self.sql.table(table).first_referring(position)).await?
+                {
+                    let (columns, parent) = (&entry.reference.columns, &entry.reference.parent);
+                    let value = self.describe(table, columns, row.unsigned_abs()).await?;
+                    return Err(self.refuse(
+                        table,
+                        format!("{value} refers to the source's {parent}, which the spec leaves out, and may mean another row in the target"),
+                        format!("keep {parent} in the run, with `key = [...]` and `create = false` under [replicate.{parent}], so that its rows are found and not written"),
+                    ));
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// Looks for every row, parents first, and leaves the links with an entry for each parent row.
     pub async fn find(&mut self) -> Result<()> {
         let plan = self.plan;
@@ -163,7 +187,7 @@ impl Run<'_> {
         Err(self.unfindable(table, format!("the source row with {key}")))
     }
 
-    fn unfindable(&self, table: usize, row: String) -> crate::Error {
+    fn unfindable(&self, table: usize, row: String) -> Error {
         let problem = format!(
             "the key of {row} refers to rows whose keys lead round in a circle, or through more than {MOST_LEVELS} levels"
         );
@@ -212,7 +236,7 @@ impl Run<'_> {
     }
 
     /// Checks that each row to be written will have its parents, and counts the rows by fate.
-    pub async fn settle(&mut self) -> Result<Vec<SkippedViolation>> {
+    pub async fn settle(&mut self, triggers: Triggers) -> Result<Vec<SkippedViolation>> {
         let (plan, mut orphans) = (self.plan, Vec::new());
         let may_lose = |parent: usize| {
             self.has_rows(parent, Fate::Absent)
@@ -233,9 +257,25 @@ impl Run<'_> {
                 }
             }
         }
-        let violations = fates::settle(plan, &mut self.fates, &orphans)?;
+        let violations = match fates::settle(plan, &mut self.fates, &orphans) {
+            Ok(violations) => violations,
+            Err(Unmet { orphans, rows, missing, remedy }) => {
+                let reference = &plan.tables[orphans.table].references[orphans.reference].reference;
+                let first = rows.iter().min().map_or(0, |&row| row as u64);
+                return Err(Error::Violation {
+                    reference: reference.to_string(),
+                    rows: rows.len() as u64,
+                    example: Some(self.describe(orphans.table, &reference.columns, first).await?),
+                    missing,
+                    remedy,
+                });
+            }
+        };
+        // Only the server knows which columns a trigger fills in.
         for table in (0..plan.tables.len()).filter(|&table| self.has_rows(table, Fate::New)) {
-            self.check_complete(table).await?;
+            if triggers != Triggers::Fire {
+                self.check_complete(table).await?;
+            }
         }
         for (fates, report) in self.fates.iter().zip(&mut self.reports) {
             let count = |fate| fates.iter().filter(|it| **it == fate).count() as u64;

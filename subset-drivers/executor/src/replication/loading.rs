@@ -53,6 +53,9 @@ impl Run<'_> {
                 other => other,
             })?;
         }
+        for sql in self.sql.table(table).adopt_spellings() {
+            self.execute(table, sql).await?;
+        }
         self.prepare(Scratch::Rows(table)).await
     }
 }

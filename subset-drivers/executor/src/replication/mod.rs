@@ -31,7 +31,7 @@ use subset_core::{
 };
 
 use crate::{
-    Database, Error, Existing, Progress, Result,
+    Database, Error, Existing, Failure, Progress, Result,
     driver::{Load, LoadTable, Source, TableState, Target},
     guard::{refuse_same_database, roll_back_on_failure},
 };
@@ -73,8 +73,16 @@ pub async fn replicate(
         if options.dry_run { target.rollback().await } else { target.commit().await.map(drop) }?;
         Ok(report)
     };
-    let report = roll_back_on_failure(&*target, outcome.await).await?;
+    let report = roll_back_on_failure(&*target, outcome.await.map_err(suggest_key)).await?;
     Ok(ReplicationReport { seconds: started.elapsed().as_secs_f64(), ..report })
+}
+
+/// A repeated unique value most often belongs to a row that should have been found.
+fn suggest_key(mut error: Error) -> Error {
+    if let Error::Database { failure: Failure::Unique, message, .. } = &mut error {
+        *message += "; if the target has this row already, set its table's `key` to the unique columns, so that it is found";
+    }
+    error
 }
 
 /// Everything up to the commit.
@@ -109,8 +117,9 @@ async fn merge(
     for (table, merge) in plan.tables.iter().enumerate() {
         run.stage(table, sources.rows(table, merge)).await?;
     }
+    run.check_left_out(&load.schema, &sources.left_out).await?;
     run.find().await?;
-    let violations = run.settle().await?;
+    let violations = run.settle(spec.triggers).await?;
     let waits = run.doom().await?;
     run.number().await?;
     if options.mapping {

@@ -155,6 +155,7 @@ impl Run<'_> {
                         return Err(Error::Violation {
                             reference: entry.reference.to_string(),
                             rows,
+                            example: None,
                             missing: "differs from them, in the target, in a column that they share",
                             remedy: "add that column to the `key` of the parent and of the child",
                         });

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use futures::StreamExt;
 use subset_core::{
-    Column, Dialect, Reference, Rows, Schema, Spec, Table, TableName,
+    Column, Dialect, Reference, Rows, Schema, Spec, Table, TableName, Triggers,
     replication::{ReplicationPlan, TableMerge},
 };
 
@@ -20,6 +20,9 @@ pub(super) struct Sources<'a> {
     tables: Vec<(Table, ColumnPairs)>,
     /// The same tables, their paired columns and their references, under the target's names.
     pub renamed: Schema,
+    /// The target's names for the source's tables that the spec leaves out.
+    pub left_out: Vec<TableName>,
+    triggers: Triggers,
 }
 
 impl<'a> Sources<'a> {
@@ -59,6 +62,16 @@ impl<'a> Sources<'a> {
             paired.insert(&table.name, theirs);
             tables.push((table.clone(), pairs));
         }
+        let mut left_out = Vec::new();
+        for table in &schema.tables {
+            if !paired.contains_key(&table.name)
+                && let Some(theirs) = counterpart(source, schema, table, target, engine)
+                && renamed.get(&theirs.name).is_none()
+            {
+                paired.insert(&table.name, theirs);
+                left_out.push(theirs.name.clone());
+            }
+        }
         let rename = |table: &TableName, columns: &[String]| {
             let table = paired.get(table)?;
             let columns = columns.iter().map(|name| Some(table.find(name).ok()?.name.clone()));
@@ -68,6 +81,7 @@ impl<'a> Sources<'a> {
             let child = rename(&reference.child, &reference.columns);
             if let Some((child, parent)) =
                 child.zip(rename(&reference.parent, &reference.parent_columns))
+                && !left_out.contains(&child.0)
             {
                 let mut paired = Reference::new(child.0, child.1, parent.0, parent.1);
                 paired.when.clone_from(&reference.when);
@@ -77,7 +91,7 @@ impl<'a> Sources<'a> {
         source
             .check_readable(&chosen.tables.iter().map(|it| it.name.clone()).collect::<Vec<_>>())
             .await?;
-        Ok(Self { source, tables, renamed })
+        Ok(Self { source, tables, renamed, left_out, triggers: spec.triggers })
     }
 
     pub fn expected_rows(&self) -> Option<u64> {
@@ -87,13 +101,12 @@ impl<'a> Sources<'a> {
     /// A table's rows, from a database in the order of their keys, which the new keys then follow.
     pub fn rows(&self, position: usize, merge: &TableMerge) -> Stream<'a, Rows> {
         let (table, mut pairs) = self.tables[position].clone();
+        let fires = self.triggers == Triggers::Fire;
         let lenient = |column: &Column| {
             let mut column = column.clone();
             column.nullable |= merge.numbered.iter().any(|(name, _)| *name == column.name);
-            // A row that is found needs no value for a column, whatever a new one needs.
-            if merge.finds() || !merge.creates() {
-                column.default.get_or_insert_default();
-            }
+            // A trigger may fill it in, though too late for the row to be found by it.
+            column.nullable |= fires && !merge.settings.key.contains(&column.name);
             column
         };
         pairs.target = pairs.target.iter().map(lenient).collect();
@@ -107,6 +120,8 @@ impl<'a> Sources<'a> {
         let statements = self.source.dialect().map(select).into_iter().collect();
         let mut read = Read::new(table.name.clone(), pairs.source.clone(), statements);
         (read.destination, read.engine) = (pairs.target.clone(), pairs.engine);
+        // A row that is found needs no value for a column, whatever a new one needs.
+        read.omissions.any_column = merge.finds() || !merge.creates();
         // A source of files converts by itself, and its batches may lack columns.
         let is_converted = self.source.dialect().is_none();
         let convert = move |batch: Result<Batch>| {
@@ -114,5 +129,25 @@ impl<'a> Sources<'a> {
             if is_converted { Ok(rows) } else { pairs.convert(rows) }
         };
         self.source.read(read).map(convert).boxed()
+    }
+}
+
+/// The target's table for one of the source's that takes no part in the run, and so need not have one.
+fn counterpart<'t>(
+    source: &dyn Source,
+    schema: &Schema,
+    table: &Table,
+    target: &'t Schema,
+    engine: Dialect,
+) -> Option<&'t Table> {
+    let mut namesakes = Schema::new();
+    (namesakes.dialect, namesakes.default_schema) = (schema.dialect, schema.default_schema.clone());
+    let alike =
+        schema.tables.iter().filter(|it| it.name.name.eq_ignore_ascii_case(&table.name.name));
+    namesakes.tables.extend(alike.cloned());
+    let position = namesakes.tables.iter().position(|it| it.name == table.name)?;
+    match pair_tables(source, &namesakes, target, Some(engine)).ok()?[position] {
+        Destination::Existing(position) => Some(&target.tables[position]),
+        Destination::Missing(_) => None,
     }
 }

@@ -285,6 +285,7 @@ impl<'a> Survey<'a> {
                 return Err(Error::Violation {
                     reference: reference.to_string(),
                     rows,
+                    example: None,
                     missing: "replace would delete",
                     remedy: "empty that table first, or include it in the run",
                 });
