@@ -56,6 +56,7 @@ pub fn admit<'a>(
             misfit("the value is NULL in a NOT NULL column")
         };
     }
+    let written = text::kept_spelling(&value, from, &to.kind, engine);
     let admitted = match &to.kind {
         Kind::Boolean => number::boolean(value, from, engine),
         Kind::Integer { bits, unsigned } => number::integer(value, *bits, *unsigned, to, engine),
@@ -75,6 +76,7 @@ pub fn admit<'a>(
         Kind::Array { .. } => document::array(value),
         Kind::Other | Kind::Any => Ok(value),
     }?;
+    let admitted = written.unwrap_or(admitted);
     match (engine, &admitted) {
         (Dialect::Postgres, Value::Text(text)) if text.contains('\0') => {
             misfit("the text holds a NUL character, which PostgreSQL cannot store")

@@ -1,6 +1,8 @@
 //! Folders with no manifest, as people and other tools save them.
 
 use subset_archive::LONGEST_LINE;
+use subset_core::{Spec, TableRows, TableSpec};
+use subset_executor::{CopyOptions, Existing};
 
 use crate::support::*;
 
@@ -32,7 +34,7 @@ async fn each_way_of_saving_gives_the_same_rows() {
         format!("\n \t\n{}", clean.replace('\n', "\n\n  ")),
         clean.trim_end().to_owned(),
         clean.replace("\"id\":2,\"name\":\"Omar\"", "\"NAME\" : \"Omar\", \"Id\":\"2\""),
-        clean.replace("1990-01-31", "1990-01-31T00:00:00.000Z").replace('ë', "\\u00eb"),
+        clean.replace("1990-01-31", "19900131").replace('ë', "\\u00eb"),
         clean.replace(",\"born\":null", "").replace("\"id\":1", "\"id\":1.0"),
         format!(
             "{{\"columns\":[],\"__isStreamHeader\":true}}\n{}",
@@ -139,4 +141,36 @@ async fn the_targets_foreign_keys_decide_and_are_checked() {
     scratch.write("archive/b.ndjson", "");
     let error = replace(&scratch.archive("archive"), &target).await.unwrap_err().to_string();
     assert!(error.contains("holds the same table"), "{error}");
+}
+
+#[tokio::test]
+async fn sqlite_keeps_the_spelling_of_a_date_or_uuid() {
+    let scratch = Scratch::new();
+    let (id, at) = ("0190C5E27B1A4C3D8E9FA0B1C2D3E4F5", "2024-01-31T13:05:00.000Z");
+    let script = format!(
+        "CREATE TABLE t (id uuid, at datetime, PRIMARY KEY (id, at));
+         INSERT INTO t VALUES ('{id}', '{at}')"
+    );
+    let target = scratch.database("target.db", &script).await;
+    scratch.write("archive/t.jsonl", format!(r#"{{"id":"{id}","at":"{at}"}}"#));
+    for existing in [Existing::Update, Existing::Replace] {
+        let (archive, options) =
+            (scratch.archive("archive"), CopyOptions::new().existing(existing));
+        subset_executor::copy(&archive, &target, &Spec::new(), &options).await.unwrap();
+        assert_eq!(rows(&target, "t").await, [format!("'{id}' '{at}'")]);
+    }
+}
+
+#[tokio::test]
+async fn a_file_needs_its_table_unless_it_is_left_out() {
+    let scratch = Scratch::new();
+    scratch.write("archive/people.jsonl", r#"{"name":"a"}"#);
+    scratch.write("archive/zebras.jsonl", r#"{"id":1}"#);
+    let (archive, target) = (scratch.archive("archive"), scratch.database("t.db", PEOPLE).await);
+    let error = copy(&archive, &target).await.unwrap_err().to_string();
+    assert!(error.contains("no table zebras, and a folder with no manifest"), "{error}");
+    let spec = Spec::new().table("zebras", TableSpec::new().rows(TableRows::None));
+    subset_executor::copy(&archive, &target, &spec, &CopyOptions::new()).await.unwrap();
+    assert_eq!(rows(&target, "people").await, ["1 'a' NULL 'guest' NULL NULL"]);
+    assert_eq!(table_names(&target).await.unwrap(), ["people"]);
 }
