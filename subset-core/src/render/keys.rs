@@ -9,7 +9,7 @@ use sea_query::Cond;
 use super::backend::raw;
 use crate::{Column, Dialect, Kind, Table, Value, select::KeySet};
 
-/// From one in this many of its table's rows, a key set is as cheap to test in one scan as to look up.
+/// Looking up one key costs about as much as scanning this many rows.
 const SCAN_SHARE: u64 = 25;
 /// SQL Server compiles a long list of literals slowly, so longer ones go as JSON.
 const SHORT_LIST: u64 = 64;
@@ -79,7 +79,7 @@ pub(crate) struct KeyTest<'a> {
     pub keys: &'a KeySet,
     /// Whether an index can serve the test.
     pub indexed: bool,
-    /// The size of the table that the keys belong to.
+    /// The size of the tested table.
     pub population: Option<u64>,
 }
 
@@ -311,9 +311,14 @@ impl<'a> KeyTest<'a> {
         }
         let bits = self.dialect.literal(&bits.into(), &Kind::Binary { length: None });
         let column = &self.columns[0].expression;
-        raw(format!(
-            "({column} BETWEEN {low} AND {high} AND get_bit({bits}::bytea, ({column} & {mask})::integer) > 0)"
-        ))
+        let within = format!("{column} BETWEEN {low} AND {high}");
+        let is_set = format!("get_bit({bits}::bytea, ({column} & {mask})::integer) > 0");
+        // Narrow bounds can use an index. Wide ones pass nearly every row, and COALESCE keeps the
+        // server from testing them first.
+        raw(match self.population.is_some_and(|rows| high.abs_diff(low) * 2 > rows) {
+            true => format!("COALESCE({is_set} AND {within})"),
+            false => format!("({within} AND {is_set})"),
+        })
     }
 }
 

@@ -293,7 +293,7 @@ impl<'a> Renderer<'a> {
             columns: join.pairs().map(column).collect(),
             keys,
             indexed,
-            population: join.parent.estimated_rows,
+            population: if upward { join.child } else { join.parent }.estimated_rows,
         })
     }
 }
