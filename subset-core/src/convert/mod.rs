@@ -56,7 +56,7 @@ pub fn admit<'a>(
             misfit("the value is NULL in a NOT NULL column")
         };
     }
-    let written = text::kept_spelling(&value, from, &to.kind, engine);
+    let written = text::kept_spelling(&value, &to.kind, engine);
     let admitted = match &to.kind {
         Kind::Boolean => number::boolean(value, from, engine),
         Kind::Integer { bits, unsigned } => number::integer(value, *bits, *unsigned, to, engine),

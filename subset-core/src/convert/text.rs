@@ -1,6 +1,6 @@
 //! Text, binary data, UUIDs and enum labels.
 
-use std::{borrow::Cow, mem::discriminant};
+use std::borrow::Cow;
 
 use super::{Admitted, Misfit, misfit, number::float_text};
 use crate::{Dialect, Kind, Value};
@@ -17,19 +17,15 @@ pub(super) fn spell<'a>(value: Value<'a>, from: &Kind) -> Result<Cow<'a, str>, M
     }
 }
 
-/// SQLite holds dates, times and UUIDs as text, and an application's queries compare its own
-/// spelling. So they stay as written, unless they change type or SQLite would take them for a number.
+/// SQLite holds a UUID as text, and an application's queries compare its own spelling. So one stays
+/// as written, unless SQLite would take it for a number.
 pub(super) fn kept_spelling<'a>(
     value: &Value<'a>,
-    from: &Kind,
     to: &Kind,
     engine: Dialect,
 ) -> Option<Value<'a>> {
-    use Kind::*;
-    let (Dialect::Sqlite, Value::Text(text)) = (engine, value) else { return None };
-    let is_spelled = matches!(to, Date | Time { .. } | Timestamp { .. } | Instant { .. } | Uuid);
-    let keeps_type = matches!(from, Any | Text { .. }) || discriminant(from) == discriminant(to);
-    (is_spelled && keeps_type && text.trim_ascii().parse::<f64>().is_err()).then(|| value.clone())
+    let (Dialect::Sqlite, Kind::Uuid, Value::Text(text)) = (engine, to, value) else { return None };
+    text.trim_ascii().parse::<f64>().is_err().then(|| value.clone())
 }
 
 pub(super) fn text<'a>(

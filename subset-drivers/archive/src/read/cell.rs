@@ -1,6 +1,6 @@
 //! From a JSON value, as written, to the value that its column takes.
 
-use std::{borrow::Cow, mem::discriminant};
+use std::borrow::Cow;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde::{Deserialize, de::IgnoredAny};
@@ -61,14 +61,10 @@ impl<'a> Conversion<'a> {
             Kind::Text { .. } | Kind::Json | Kind::Enum { .. } => engine.is_none(),
             _ => engine.is_none_or(|engine| engine == Dialect::Sqlite),
         };
-        // SQLite keeps untyped text as written, and a database's date still takes its new type's form.
-        let changes_type = engine == Some(Dialect::Sqlite)
-            && matches!(source.kind, Kind::Date | Kind::Timestamp { .. })
-            && discriminant(&source.kind) != discriminant(&destination.kind);
         Self {
             source,
             destination,
-            from: if is_verbatim || changes_type { &source.kind } else { typed_as(&source.kind) },
+            from: if is_verbatim { &source.kind } else { typed_as(&source.kind) },
             engine,
             is_json: source.kind == Kind::Json
                 || (source.kind == Kind::Any && destination.kind == Kind::Json),

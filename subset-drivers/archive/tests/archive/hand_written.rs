@@ -34,7 +34,8 @@ async fn each_way_of_saving_gives_the_same_rows() {
         format!("\n \t\n{}", clean.replace('\n', "\n\n  ")),
         clean.trim_end().to_owned(),
         clean.replace("\"id\":2,\"name\":\"Omar\"", "\"NAME\" : \"Omar\", \"Id\":\"2\""),
-        clean.replace("1990-01-31", "19900131").replace('ë', "\\u00eb"),
+        clean.replace("1990-01-31", "1990-01-31T00:00:00.000Z").replace('ë', "\\u00eb"),
+        clean.replace("1990-01-31", "19900131"),
         clean.replace(",\"born\":null", "").replace("\"id\":1", "\"id\":1.0"),
         format!(
             "{{\"columns\":[],\"__isStreamHeader\":true}}\n{}",
@@ -144,20 +145,17 @@ async fn the_targets_foreign_keys_decide_and_are_checked() {
 }
 
 #[tokio::test]
-async fn sqlite_keeps_the_spelling_of_a_date_or_uuid() {
+async fn sqlite_keeps_the_spelling_of_a_uuid() {
     let scratch = Scratch::new();
-    let (id, at) = ("0190C5E27B1A4C3D8E9FA0B1C2D3E4F5", "2024-01-31T13:05:00.000Z");
-    let script = format!(
-        "CREATE TABLE t (id uuid, at datetime, PRIMARY KEY (id, at));
-         INSERT INTO t VALUES ('{id}', '{at}')"
-    );
+    let id = "0190C5E27B1A4C3D8E9FA0B1C2D3E4F5";
+    let script = format!("CREATE TABLE t (id uuid PRIMARY KEY); INSERT INTO t VALUES ('{id}')");
     let target = scratch.database("target.db", &script).await;
-    scratch.write("archive/t.jsonl", format!(r#"{{"id":"{id}","at":"{at}"}}"#));
+    scratch.write("archive/t.jsonl", format!(r#"{{"id":"{id}"}}"#));
     for existing in [Existing::Update, Existing::Replace] {
         let (archive, options) =
             (scratch.archive("archive"), CopyOptions::new().existing(existing));
         subset_executor::copy(&archive, &target, &Spec::new(), &options).await.unwrap();
-        assert_eq!(rows(&target, "t").await, [format!("'{id}' '{at}'")]);
+        assert_eq!(rows(&target, "t").await, [format!("'{id}'")]);
     }
 }
 

@@ -60,7 +60,7 @@ async fn an_edited_archive_takes_the_usual_spellings_and_a_new_file() {
     scratch.write("archive/tags.jsonl", r#"{"name":"new"}"#);
     let target = scratch.database("target.db", "").await;
     copy(&scratch.archive("archive"), &target).await.unwrap();
-    assert_eq!(rows(&target, "visits").await, ["1 '2024-01-31T13:05Z' 0", "2 NULL 1"]);
+    assert_eq!(rows(&target, "visits").await, ["1 '2024-01-31 13:05:00' 0", "2 NULL 1"]);
     assert_eq!(rows(&target, "tags").await, ["'new'"]);
 
     scratch.write("archive/visits.jsonl", r#"{"id":1,"payed":true}"#);

@@ -117,7 +117,7 @@ pub async fn a_date_or_uuid_is_found_in_any_spelling(lab: Lab) {
         assert_eq!(counts(&report, "events"), [4 - created, created, 0, 4 - created, 0, 0]);
         assert_eq!(counts(&report, "users"), [1, 0, 0, 1, 0, 0]);
     }
-    let new = "SELECT id FROM events WHERE at = '2024-01-31T13:05:00.1200010'";
+    let new = "SELECT id FROM events WHERE at = '2024-01-31 13:05:00.120001'";
     assert_eq!(target.integers(&format!("{new} AND user = '{UUID}'")).await, [4]);
 }
 
