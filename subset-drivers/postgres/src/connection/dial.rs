@@ -5,7 +5,7 @@ use std::{
     pin::pin,
     sync::{
         Arc, OnceLock,
-        atomic::{AtomicBool, Ordering},
+        atomic::{AtomicBool, AtomicUsize, Ordering},
     },
     time::Duration,
 };
@@ -23,6 +23,9 @@ pub const GRACE: Duration = Duration::from_millis(50);
 
 pub struct Line {
     pub client: Client,
+    /// Requests whose answers have not been read to the end. With none there is nothing to cancel,
+    /// and a needless request can crash PgBouncer 1.18.
+    pub unanswered: Arc<AtomicUsize>,
     dialer: Dialer,
     loss: Arc<OnceLock<String>>,
     _hang_up: oneshot::Sender<()>,
@@ -99,7 +102,9 @@ impl Line {
 
     fn start(client: Client, mut traffic: Traffic, dialer: Dialer) -> Self {
         let (hang_up, hung_up) = oneshot::channel();
-        let line = Self { client, dialer, loss: Arc::default(), _hang_up: hang_up };
+        let (unanswered, loss) = Default::default();
+        let line = Self { client, unanswered, dialer, loss, _hang_up: hang_up };
+        let unanswered = line.unanswered.clone();
         let (dialer, loss, token) =
             (line.dialer.clone(), line.loss.clone(), line.client.cancel_token());
         let active = Arc::new(AtomicBool::new(true));
@@ -118,7 +123,9 @@ impl Line {
                 _ = &mut task => {}
                 () = dialer.watch(&active) => drop(loss.set(silence(dialer.patience))),
                 _ = hung_up => {
-                    if timeout(GRACE, &mut task).await.is_err() {
+                    if unanswered.load(Ordering::Relaxed) == 0 {
+                        let _ = timeout(dialer.patience, &mut task).await;
+                    } else if timeout(GRACE, &mut task).await.is_err() {
                         dialer.cancel(&token).await;
                         // A pooler forgets the request if the client leaves before it is passed on.
                         let _ = timeout(GRACE, &mut task).await;

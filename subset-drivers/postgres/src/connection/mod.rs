@@ -11,7 +11,7 @@ mod transaction;
 use std::{
     pin::Pin,
     str::FromStr,
-    sync::{Arc, Mutex},
+    sync::{Arc, Mutex, atomic::Ordering},
 };
 
 use bytes::Bytes;
@@ -120,8 +120,18 @@ impl Connection {
         F: FnOnce(&Client) -> BoxFuture<'_, Result<T, tokio_postgres::Error>> + Send + 'static,
     {
         match &self.link {
-            Link::Own(line) => Ok(request(&line.client).await?),
+            Link::Own(line) => {
+                line.unanswered.fetch_add(1, Ordering::Relaxed);
+                Ok(request(&line.client).await?)
+            }
             Link::Lent(borrowing) => Ok(borrowing.call(request).await.ok_or(Fault::Returned)??),
+        }
+    }
+
+    /// Notes that a request, such as a `COPY`, has run to its end.
+    pub fn answered(&self) {
+        if let Link::Own(line) = &self.link {
+            line.unanswered.fetch_sub(1, Ordering::Relaxed);
         }
     }
 
@@ -132,7 +142,7 @@ impl Connection {
             self.call(|client| async move { client.simple_query_raw(&sql).await }.boxed()).await?;
         let mut messages = std::pin::pin!(messages);
         let (mut answers, mut answer) = (Vec::new(), Answer::default());
-        while let Some(message) = messages.try_next().await? {
+        while let Some(message) = messages.try_next().await.inspect_err(|_| self.answered())? {
             match message {
                 SimpleQueryMessage::RowDescription(columns) => {
                     answer.columns =
@@ -145,6 +155,7 @@ impl Connection {
                 _ => {}
             }
         }
+        self.answered();
         Ok(answers)
     }
 

@@ -1,7 +1,7 @@
 //! A session's transaction, and the settings that hold inside it. In a caller's open transaction a
 //! savepoint stands in for it.
 
-use std::time::Duration;
+use std::{sync::atomic::Ordering, time::Duration};
 
 use subset_executor::{Error, Failure, Result};
 use tokio::time::timeout;
@@ -137,7 +137,10 @@ impl Connection {
         let Some(ending) = lock(&self.ending).take() else { return };
         let mut rolled_back = std::pin::pin!(self.try_run(ending.rollback));
         if timeout(GRACE, &mut rolled_back).await.is_err() {
-            if let Link::Own(line) = &self.link {
+            // The rollback itself is one of them.
+            if let Link::Own(line) = &self.link
+                && line.unanswered.load(Ordering::Relaxed) > 1
+            {
                 line.cancel().await;
             }
             let _ = timeout(Duration::from_secs(30), rolled_back).await;

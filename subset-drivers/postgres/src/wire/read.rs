@@ -39,6 +39,7 @@ impl Reader {
         let message = messages.try_next().await;
         let message = message.map_err(|error| lease.explain(&self.action, &error.into()));
         if !matches!(message, Ok(Some(_))) {
+            lease.answered();
             self.copy = None;
         }
         message

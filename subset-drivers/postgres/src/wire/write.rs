@@ -65,12 +65,14 @@ impl Writer {
         Ok(Self { sink, columns, binary, sent: 0 })
     }
 
-    async fn finish(writer: Option<Self>) -> Result<u64, Fault> {
+    async fn finish(writer: Option<Self>, connection: &Connection) -> Result<u64, Fault> {
         let Some(Self { mut sink, binary, .. }) = writer else { return Ok(0) };
         if binary {
             sink.feed(Bytes::from_static(format::BINARY_TRAILER)).await?;
         }
-        Ok(sink.as_mut().finish().await?)
+        let stored = sink.as_mut().finish().await;
+        connection.answered();
+        Ok(stored?)
     }
 }
 
@@ -106,7 +108,7 @@ pub async fn copy(
                 || writer.binary != (format == Some(format::BINARY))
                 || statements == Statements::Several && writer.sent > BYTES_PER_COPY
         });
-        stored += Writer::finish(ended).await.map_err(explain)?;
+        stored += Writer::finish(ended, connection).await.map_err(explain)?;
         let writer = match &mut current {
             Some(writer) => writer,
             None => current.insert(
@@ -122,7 +124,7 @@ pub async fn copy(
                 .map_err(|error| explain(error.into()))?;
         }
     }
-    stored += Writer::finish(current).await.map_err(explain)?;
+    stored += Writer::finish(current, connection).await.map_err(explain)?;
     if stored != given {
         tracing::debug!(table = %input.table, given, stored, "a trigger turned rows away");
     }

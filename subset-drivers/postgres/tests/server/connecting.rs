@@ -1,10 +1,15 @@
 //! TLS, passwords, sockets, standbys and poolers.
 
-use std::{fs, os::unix::fs::PermissionsExt};
+use std::{fs, os::unix::fs::PermissionsExt, time::Duration};
 
 use subset_core::Spec;
 use subset_executor::{Database, Error, Result};
 use subset_postgres::Postgres;
+use tokio::{
+    io::{self, AsyncReadExt, AsyncWriteExt},
+    net::{TcpListener, TcpStream},
+    task::JoinSet,
+};
 
 use crate::{
     cluster::{Cluster, Pooler, Site},
@@ -167,4 +172,47 @@ async fn a_pooler_in_transaction_mode_is_left_as_it_was() {
             assert_eq!(psql(url, traces), "0\n0");
         }
     }
+}
+
+/// Passes one connection on, with late answers. True if it was a request to cancel a query.
+async fn relay_slowly(client: TcpStream, port: u16) -> io::Result<bool> {
+    let (mut asked, mut answering) = client.into_split();
+    let (mut answers, mut asking) = TcpStream::connect(("127.0.0.1", port)).await?.into_split();
+    let opening = asked.read_u64().await?;
+    asking.write_u64(opening).await?;
+    tokio::spawn(async move { io::copy(&mut asked, &mut asking).await });
+    let mut buffer = vec![0; 1 << 20];
+    while let Ok(length @ 1..) = answers.read(&mut buffer).await {
+        tokio::time::sleep(Duration::from_millis(80)).await;
+        let _ = answering.write_all(&buffer[..length]).await;
+    }
+    Ok(opening as u32 == 80_877_102)
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL's programs"]
+async fn a_run_that_ends_well_cancels_nothing_on_a_slow_link() {
+    let cluster = Cluster::new(|_| {});
+    let [source, target] =
+        [&shop_rows(4), ""].map(|rows| Db::on(&cluster.0.url(), "", &format!("{SHOPS} {rows}")));
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let slow = format!("postgres://postgres@{}/?sslmode=disable", listener.local_addr().unwrap());
+    let [from, to] = [&source, &target]
+        .map(|db| Postgres::from_url(&with(&slow, &format!("dbname={}", db.name))).unwrap());
+    let mut relays = JoinSet::new();
+    let serve = async {
+        while let Ok((client, _)) = listener.accept().await {
+            relays.spawn(relay_slowly(client, cluster.0.port));
+        }
+    };
+    let run = async {
+        copy_all(&from, &to).await.unwrap();
+        tokio::time::sleep(Duration::from_millis(300)).await;
+    };
+    tokio::select! {
+        () = serve => panic!("the relay stopped"),
+        () = run => {}
+    }
+    let cancels: Vec<_> = relays.join_all().await.into_iter().flatten().collect();
+    assert!(cancels.len() >= 2 && !cancels.contains(&true), "{cancels:?}");
 }
