@@ -42,6 +42,9 @@ pub fn schema(connection: &Connection) -> Result<Schema> {
     for child in &schema.tables {
         schema.references.extend(references(connection, &schema.tables, child)?);
     }
+    for trigger in objects.iter().filter(|statement| statement.object == "TRIGGER") {
+        trigger.table.iter().for_each(|on| schema.note_trigger(on, &trigger.name, &trigger.sql));
+    }
     Ok(schema)
 }
 
@@ -73,7 +76,8 @@ fn table(connection: &Connection, name: &str, statement: &str) -> Result<Table> 
         (column.nullable, column.default) = (!required, default);
         column.collation = collation.map(|name| name.to_string_lossy().into_owned());
         if computed {
-            column.generation = Generation::Computed { expression: "generated".to_owned() };
+            // Masks look in it for the columns that it reads, and the whole statement names them all.
+            column.generation = Generation::Computed { expression: statement.to_owned() };
         } else if in_key && key_is_rowid {
             column.generation = Generation::Counter;
         }
@@ -118,6 +122,7 @@ fn kind(declared: &str) -> Kind {
         "DATE" => Kind::Date,
         "TIME" => Kind::Time { precision: 6 },
         "DATETIME" | "TIMESTAMP" => Kind::Timestamp { precision: 6 },
+        "UUID" => Kind::Uuid,
         _ => Kind::Any,
     }
 }

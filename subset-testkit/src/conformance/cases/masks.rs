@@ -219,9 +219,7 @@ async fn a_copy_that_a_trigger_made_must_be_masked_too(lab: Lab) {
     const COPY: &str = "INSERT INTO search VALUES (NEW.body)";
     const TRIGGER: &str = "CREATE TRIGGER indexing AFTER INSERT ON notes FOR EACH ROW";
     let script = match lab.dialect() {
-        Dialect::Sqlite => {
-            format!("CREATE VIRTUAL TABLE search USING fts5(words); {TRIGGER} BEGIN {COPY}; END")
-        }
+        Dialect::Sqlite => format!("{PLAIN}; {TRIGGER} BEGIN {COPY}; END"),
         Dialect::MySql => format!("{PLAIN}; {TRIGGER} {COPY}"),
         Dialect::Postgres => format!(
             "{PLAIN}; CREATE FUNCTION indexing() RETURNS trigger LANGUAGE plpgsql
