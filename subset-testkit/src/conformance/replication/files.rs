@@ -68,7 +68,7 @@ pub async fn a_parent_file_must_have_the_row_once(lab: Lab) {
 }
 
 pub async fn a_parent_that_is_left_out_lends_no_numbers(lab: Lab) {
-    let (source, target) = (music("1, alice", "1, 1, t"), music("1, bob | 2, alice", ""));
+    let (source, target) = (music("1, alice", "1, 1, t"), music("1, bob | 2, alice", "1, 1, s"));
     let without = Spec::new().table("albums", TableSpec::new().rows(TableRows::None));
     let words = ["album_id = 1", "leaves out", "`create = false`"];
     let merge = Merge::new(&lab, &source, &target).await;
@@ -79,7 +79,7 @@ pub async fn a_parent_that_is_left_out_lends_no_numbers(lab: Lab) {
     ];
     merge.with_files(&files).refuse(&without, &words).await;
     let found = Spec::new().replicate("albums", by("title").create(false));
-    merge.expect(&found, &music("1, bob | 2, alice", "1, 2, t")).await;
+    merge.expect(&found, &music("1, bob | 2, alice", "1, 1, s | 2, 2, t")).await;
 
     // A key that is kept means the same row on both sides.
     let coded = |tracks| {
