@@ -144,13 +144,7 @@ impl<'a> Run<'a> {
     }
 
     fn about(&self, table: usize, error: Error) -> Error {
-        match error {
-            Error::Database { failure, message, .. } => {
-                let table = &self.plan.tables[table].table.name;
-                Error::database(format!("merging rows into {table}"), failure, message)
-            }
-            other => other,
-        }
+        error.during(format!("merging rows into {}", self.plan.tables[table].table.name))
     }
 }
 

@@ -150,13 +150,8 @@ impl Reader {
     /// Runs a query with a small result. An error says that it was about `subject`.
     async fn rows(&self, query: Query, subject: String) -> Result<Rows> {
         let mut all = Rows::new(query.columns.clone());
-        let batches: Vec<_> =
-            self.source.query(query).try_collect().await.map_err(|error| match error {
-                Error::Database { failure, message, .. } => {
-                    Error::database(format!("checking {subject}"), failure, message)
-                }
-                other => other,
-            })?;
+        let named = |error: Error| error.during(format!("checking {subject}"));
+        let batches: Vec<_> = self.source.query(query).try_collect().await.map_err(named)?;
         batches.iter().for_each(|rows| all.extend(rows.iter().flatten()));
         Ok(all)
     }
